@@ -1,0 +1,195 @@
+"""One step of a run: a tool call, a model reply, a prompt or a message."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum
+from typing import Any
+
+from pisama._model.stored import Stored
+from pisama._model.times import UNTIMED, now
+from pisama._model.tools import COMMAND_KEYS, PATH_KEYS, Action, classify, first_argument
+
+MAIN_AGENT = "main"
+
+
+class SpanKind(str, Enum):
+    AGENT = "agent"
+    AGENT_TURN = "agent_turn"
+    TASK = "task"
+    WORKFLOW = "workflow"
+    CHAIN = "chain"
+    TOOL = "tool"
+    LLM = "llm"
+    RETRIEVAL = "retrieval"
+    MESSAGE = "message"
+    HANDOFF = "handoff"
+    SYSTEM = "system"
+    HOOK = "hook"
+    USER_INPUT = "user_input"
+    USER_OUTPUT = "user_output"
+
+
+class SpanStatus(str, Enum):
+    UNSET = "unset"
+    IN_PROGRESS = "in_progress"
+    """For a call: the log holds no result."""
+    OK = "ok"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    CANCELLED = "cancelled"
+    """Interrupted, or dropped because a parallel call failed."""
+    BLOCKED = "blocked"
+    """Refused by a person, a permission rule or a hook."""
+
+
+class Platform(str, Enum):
+    CLAUDE_CODE = "claude_code"
+    CLAUDE_SDK = "claude_sdk"
+    LANGCHAIN = "langchain"
+    LANGGRAPH = "langgraph"
+    AUTOGEN = "autogen"
+    CREWAI = "crewai"
+    N8N = "n8n"
+    OPENCLAW = "openclaw"
+    OPENHANDS = "openhands"
+    DIFY = "dify"
+    MOLTBOT = "moltbot"
+    AUTORESEARCH = "autoresearch"
+    MANAGED_AGENTS = "managed_agents"
+    OPENAI = "openai"
+    CODEX = "codex"
+    BEDROCK = "bedrock"
+    GEMINI = "gemini"
+    GOOGLE_ADK = "google_adk"
+    GENERIC = "generic"
+
+
+def new_id() -> str:
+    return os.urandom(16).hex()
+
+
+def text_of(value: object) -> str:
+    """The strings, numbers and flags inside JSON-like data, one a line."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        value = (
+            value["text"] if value.get("type") == "text" and "text" in value else [*value.values()]
+        )
+    if isinstance(value, list | tuple):
+        return "\n".join(filter(None, map(text_of, value)))
+    return "" if value is None else str(value)
+
+
+@dataclass(slots=True)
+class Usage(Stored):
+    """Tokens of model requests. `input_tokens` leaves out the cached ones."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cache_creation_input_tokens + other.cache_creation_input_tokens,
+            self.cache_read_input_tokens + other.cache_read_input_tokens,
+        )
+
+    @property
+    def total(self) -> int:
+        cached = self.cache_creation_input_tokens + self.cache_read_input_tokens
+        return self.input_tokens + self.output_tokens + cached
+
+
+@dataclass(slots=True)
+class Event(Stored):
+    name: str
+    timestamp: datetime = field(default_factory=now)
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Span(Stored):
+    """One step of a run.
+
+    A tool call and its result are one span. Plain text stands under the key `value`: a prompt
+    in `input_data`; a model's reply, a tool's result or a message in `output_data`.
+    """
+
+    span_id: str = field(default_factory=new_id)
+    parent_id: str | None = None
+    trace_id: str | None = None
+    name: str = "unnamed"
+    kind: SpanKind = SpanKind.SYSTEM
+    platform: Platform = Platform.GENERIC
+    platform_metadata: dict[str, Any] = field(default_factory=dict)
+    start_time: datetime = field(default_factory=now)
+    end_time: datetime | None = None
+    status: SpanStatus = SpanStatus.UNSET
+    error_message: str | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    input_data: dict[str, Any] | None = None
+    output_data: dict[str, Any] | None = None
+
+    agent_id: str = MAIN_AGENT
+    peer: str | None = None
+    """The other agent: the child of a delegation, or the recipient of a message."""
+    model: str | None = None
+    usage: Usage | None = None
+    action: Action | None = None
+    """Set on calls alone. A tool span gets it, `path` and `command` from its name and input."""
+    path: str | None = None
+    command: str | None = None
+    exit_code: int | None = None
+    cwd: str | None = None
+    file: str | None = None
+    line: int | None = None
+    result_line: int | None = None
+    step: int | None = None
+    """The 1-based position of the record, in a format without lines."""
+
+    def __post_init__(self) -> None:
+        arguments = self.input_data or {}
+        if self.action is None and self.kind == SpanKind.TOOL:
+            self.action = classify(self.name, arguments)
+        if self.action is Action.RUN:
+            self.command = self.command or first_argument(arguments, COMMAND_KEYS)
+        elif self.action in (Action.READ, Action.WRITE, Action.SEARCH):
+            self.path = self.path or first_argument(arguments, PATH_KEYS)
+
+    @property
+    def input_text(self) -> str:
+        return text_of(self.input_data)
+
+    @property
+    def output_text(self) -> str:
+        return text_of(self.output_data) or self.error_message or ""
+
+    @property
+    def failed(self) -> bool:
+        """True for a fault; a refusal or a cancellation is none."""
+        return self.status in (SpanStatus.ERROR, SpanStatus.TIMEOUT)
+
+    @property
+    def timed(self) -> bool:
+        return self.start_time != UNTIMED
+
+    @property
+    def duration_ms(self) -> float | None:
+        return (self.end_time - self.start_time).total_seconds() * 1000 if self.end_time else None
+
+    @property
+    def is_complete(self) -> bool:
+        return self.status not in (SpanStatus.UNSET, SpanStatus.IN_PROGRESS)
+
+    def add_event(self, name: str, attributes: dict[str, Any] | None = None) -> Event:
+        self.events.append(Event(name, attributes=attributes or {}))
+        return self.events[-1]
+
+    def end(self, status: SpanStatus = SpanStatus.OK, error: str | None = None) -> None:
+        self.end_time, self.status, self.error_message = now(), status, error or self.error_message
