@@ -27,7 +27,7 @@ def load_trace(input_data: TraceInput) -> Trace:
 def load_traces(input_data: TraceInput) -> Iterator[Trace]:
     if isinstance(input_data, Trace):
         return iter([input_data])
-    source = _source(input_data)
+    source = source_of(input_data)
     return read(source, reader_for(source))
 
 
@@ -74,7 +74,7 @@ def read(source: Source, reader: Reader) -> Iterator[Trace]:
         raise TraceError(f"{source.name}: holds no run")
 
 
-def _source(input_data: object) -> Source:
+def source_of(input_data: object) -> Source:
     if isinstance(input_data, dict | list):
         return Source(value=input_data)
     if isinstance(input_data, str) and (text := input_data.lstrip("\ufeff \t\r\n"))[:1] in "{[":

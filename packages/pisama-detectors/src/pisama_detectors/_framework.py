@@ -1,0 +1,147 @@
+"""The result of the 24 framework functions, and the factory that makes those functions."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from enum import Enum
+from typing import Any, Literal, Protocol
+
+from pisama._engine.analysis import AnalyzeResult, run
+from pisama._engine.loading import read, source_of
+from pisama._model import FAILURE, Detector, Issue, Trace, TraceError
+from pisama._model.errors import NotATraceError
+from pisama._readers.source import Reader, Source
+from pisama._text.masking import mask
+
+Assessment = Literal["finding", "contract_satisfied", "abstained", "error"]
+
+
+class TurnAwareSeverity(str, Enum):
+    """`MINOR` is advice, `MODERATE` a warning and `SEVERE` a failure."""
+
+    NONE = "none"
+    MINOR = "minor"
+    MODERATE = "moderate"
+    SEVERE = "severe"
+
+
+@dataclass
+class TurnAwareDetectionResult:
+    """What one framework detector found. Advice does not set `detected`."""
+
+    detected: bool
+    severity: TurnAwareSeverity
+    confidence: float
+    failure_mode: str | None
+    explanation: str
+    affected_turns: list[int] = field(default_factory=list)
+    """The 0-based positions of the cited records."""
+    evidence: dict[str, Any] = field(default_factory=dict)
+    """`issues`, `advice` and `warnings`, each only if there are any."""
+    suggested_fix: str | None = None
+    detector_name: str = ""
+    detector_version: str = "1.1"
+    assessment: Assessment = "contract_satisfied"
+    """`abstained`: the input lacks what the detector needs. `error`: it was not understood."""
+
+
+class FrameworkFunction(Protocol):
+    __name__: str
+
+    def __call__(self, trace: Any) -> TurnAwareDetectionResult: ...
+
+
+def public_function(
+    reader: Reader, detector: Detector, failure_mode: str | None = None
+) -> FrameworkFunction:
+    """Make `detect_<detector>(trace)`. `failure_mode` is the code that a finding carries.
+
+    The caller has named the framework, so `reader` may recognise more than the registered one.
+    """
+
+    def detect(trace: Any) -> TurnAwareDetectionResult:
+        try:
+            results = [run(each, [detector.name]) for each in _traces(trace, reader)]
+        except TraceError as error:
+            return _not_analysed(detector, "error", mask(str(error)))
+        return _view(results, detector, failure_mode or detector.name)
+
+    detect.__name__ = detect.__qualname__ = f"detect_{detector.name}"
+    detect.__module__, detect.__doc__ = "pisama_detectors", detector.doc
+    return detect
+
+
+def _traces(given: object, reader: Reader) -> Iterator[Trace]:
+    if isinstance(given, Trace):
+        return iter([given])
+    source = _as_source(given)
+    try:
+        known = reader.recognises(source)
+    except (AttributeError, LookupError, TypeError):
+        known = False  # A familiar key with a value of another shape.
+    if not known:
+        raise NotATraceError(f"{source.name}: not understood as an export of {reader.name}")
+    return read(source, reader)
+
+
+def _as_source(given: object) -> Source:
+    if isinstance(given, str) and "\n" in given and given.lstrip("\ufeff \t\r\n")[:1] not in "{[":
+        return Source(value=given)  # The text of an export that is not JSON.
+    if isinstance(given, str | os.PathLike):
+        return source_of(given)
+    if isinstance(given, Mapping):
+        return Source(value=dict(given))
+    return Source(value=list(given) if isinstance(given, Iterator) else given)
+
+
+def _view(
+    results: list[AnalyzeResult], detector: Detector, failure_mode: str
+) -> TurnAwareDetectionResult:
+    issues = sorted((i for each in results for i in each.issues), key=lambda i: -i.severity)
+    advice = [item for each in results for item in each.advice]
+    warnings = list(dict.fromkeys(text for each in results for text in each.warnings))
+    reasons = {a["assessment"]: a["reason"] for each in results for a in each.detector_assessments}
+    if not issues and "error" in reasons:
+        return _not_analysed(detector, "error", reasons["error"])
+    if reasons.keys() == {"abstained"}:
+        return _not_analysed(detector, "abstained", reasons["abstained"])
+    shown = issues or advice
+    evidence = {
+        "issues": [asdict(issue) for issue in issues],
+        "advice": [asdict(issue) for issue in advice],
+        "warnings": warnings,
+    }
+    summary = " ".join(f"{issue.summary.rstrip('.')}." for issue in shown[:3])
+    steps = {item["step"] for issue in issues for item in issue.evidence if item.get("step")}
+    return TurnAwareDetectionResult(
+        detected=bool(issues),
+        severity=_severity(issues, advice),
+        confidence=issues[0].confidence if issues else 0.0,
+        failure_mode=failure_mode if issues else None,
+        explanation=summary if issues else f"No failure found. {summary}".strip(),
+        affected_turns=sorted(step - 1 for step in steps),
+        evidence={key: items for key, items in evidence.items() if items},
+        suggested_fix=shown[0].recommendation if shown else None,
+        detector_name=detector.name,
+        assessment="finding" if issues else "contract_satisfied",
+    )
+
+
+def _severity(issues: list[Issue], advice: list[Issue]) -> TurnAwareSeverity:
+    if not issues:
+        return TurnAwareSeverity.MINOR if advice else TurnAwareSeverity.NONE
+    return TurnAwareSeverity.SEVERE if issues[0].severity >= FAILURE else TurnAwareSeverity.MODERATE
+
+
+def _not_analysed(
+    detector: Detector, assessment: Assessment, reason: str
+) -> TurnAwareDetectionResult:
+    return TurnAwareDetectionResult(
+        detected=False,
+        severity=TurnAwareSeverity.NONE,
+        confidence=0.0,
+        failure_mode=None,
+        explanation=f"Not analysed: {reason}",
+        detector_name=detector.name,
+        assessment=assessment,
+    )
