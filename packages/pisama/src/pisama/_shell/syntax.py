@@ -1,0 +1,72 @@
+"""The tree-sitter parse, with the grammar's gaps closed beforehand."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+HEREDOC = "__heredoc_"
+
+_MARKER = re.compile(r"""(?<!<)<<-?[ \t]*(?:(['"])([^'"\n]+)\1|(\\?)([\w.-]+))(?![^\s;&|)<>])""")
+# Each is misread without an error, or costs the command that follows it.
+_REPAIRS = [
+    ("\\\n", re.compile(r"(?<!\\)\\\n"), ""),
+    ("\n\\", re.compile(r"\n\\(?=\w)"), "\n"),
+    ("(", re.compile(r"(?<=[\s/])[!@+?]\([\w.*|/-]+\)"), "*"),
+    ("time", re.compile(r"\btime (?=[{(]|for |while |if )"), ""),
+    ("coproc", re.compile(r"\bcoproc (?:\w+ )?(?=[{(])"), ""),
+    (":\\", re.compile(r"""(?<=")([A-Za-z]:[^"\n]{0,260})\\(?="(?:\s|$))"""), r"\1"),
+]
+
+
+@cache
+def _bash() -> "Language":
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
+
+
+def parse(script: str) -> "Node":
+    from tree_sitter import Parser
+
+    for sign, pattern, replacement in _REPAIRS:
+        if sign in script:
+            script = pattern.sub(replacement, script)
+    # A parser belongs to one thread, and costs next to nothing to make.
+    return Parser(_bash()).parse(script.encode(errors="replace")).root_node
+
+
+def source_of(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def lift_heredocs(script: str, bodies: list[tuple[str, bool]]) -> str:
+    """Move each here-document to `bodies`, with whether it expands, and leave a plain redirect.
+
+    The grammar loses commands that follow the marker, and substitutions in the body.
+    """
+    if "<<" not in script:
+        return script
+    lines = script.split("\n")
+    last_seen = {line.strip(): number for number, line in enumerate(lines)}
+    position = 0
+
+    def lift(marker: re.Match[str]) -> str:
+        nonlocal position
+        word, start = marker[2] or marker[4], position
+        if last_seen.get(word, -1) < start:
+            return marker[0]
+        while lines[position].strip() != word:
+            position += 1
+        bodies.append(("\n".join(lines[start:position]), not (marker[1] or marker[3])))
+        position += 1
+        return f"<{HEREDOC}{len(bodies) - 1}"
+
+    kept = []
+    while position < len(lines):
+        position += 1
+        kept.append(_MARKER.sub(lift, lines[position - 1]))
+    return "\n".join(kept)
