@@ -24,13 +24,17 @@ class Action(str, Enum):
 
 # Lower case, without `_` and `-`.
 _NAMES = {
-    Action.READ: "read readfile fileread view viewfile open notebookread readmanyfiles",
-    Action.SEARCH: "glob grep ls listdir listdirectory findfile searchdir searchfile",
+    Action.READ: "read readfile fileread view viewfile open notebookread readmanyfiles"
+    " goto scrollup scrolldown viewimage",
+    Action.SEARCH: "glob grep ls listdir listdirectory findfile searchdir searchfile listfiles"
+    " grepfiles grepsearch searchfiles searchfilecontent codebasesearch",
     Action.WRITE: "write edit multiedit notebookedit writefile filewrite editfile createfile"
-    " create insert replace strreplace applypatch",
+    " create insert replace strreplace applypatch writetofile replaceinfile strreplacefile",
     Action.RUN: "bash shell sh run exec terminal powershell executebash cmdrun execcommand"
-    " bashcommand shellcommand runshellcommand runcommand localshell",
-    Action.FETCH: "webfetch websearch fetch fetchurl browse browser browseinteractive",
+    " bashcommand shellcommand runshellcommand runcommand localshell executecommand runterminalcmd"
+    " container.exec",
+    Action.FETCH: "webfetch websearch fetch fetchurl browse browser browseinteractive webread"
+    " googlewebsearch visitwebpage",
     Action.DELEGATE: "task agent spawn delegate spawnagent sessionsspawn",
     Action.MESSAGE: "sendmessage sessionssend sendinput",
     Action.WAIT: "wait sleep taskoutput bashoutput agentoutputtool monitor writestdin waitagent"
@@ -39,8 +43,8 @@ _NAMES = {
     Action.FINISH: "finish submit finalanswer marktaskcomplete attemptcompletion",
 }
 _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
-_EDITORS = {"strreplaceeditor", "strreplacebasededittool", "fileeditor"}
-PATH_KEYS = ("file_path", "path", "notebook_path", "filePath", "filename", "file")
+_EDITORS = {"strreplaceeditor", "strreplacebasededittool", "fileeditor", "texteditor"}
+PATH_KEYS = ("file_path", "path", "notebook_path", "filePath", "filename", "file", "absolute_path")
 COMMAND_KEYS = ("command", "cmd", "keystrokes", "code", "value")
 
 
