@@ -1,0 +1,102 @@
+"""Reads a Claude Code session: its main file, its agents' files and its teammates' sessions."""
+
+import re
+from collections.abc import Iterator
+
+from pisama._model import (
+    MAIN_AGENT,
+    UNTIMED,
+    Platform,
+    Span,
+    SpanKind,
+    Trace,
+    TraceMetadata,
+)
+from pisama._readers.source import Reader, Source
+from pisama_claude_code._reader import files
+from pisama_claude_code._reader.clipping import Clipper
+from pisama_claude_code._reader.facts import Facts
+from pisama_claude_code._reader.records import KNOWN_TYPES
+from pisama_claude_code._reader.threads import Threads
+from pisama_claude_code._reader.tree import Tree
+
+_SESSION_ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_OWN_KEYS = {"sessionId", "parentUuid", "leafUuid", "snapshot", "parent_tool_use_id"}
+
+
+def _recognises(source: Source) -> bool:
+    if source.path and source.path.parent.parent.name == "projects" and not source.is_folder:
+        # The CLI leaves an empty file for a session that was closed before its first prompt.
+        if _SESSION_ID.fullmatch(files.stem(source.path)) and not source.start.strip():
+            return True
+    return any(
+        record.get("type") in KNOWN_TYPES
+        and (record.keys() & _OWN_KEYS or record.keys() >= {"session_id", "subtype"})
+        for record in source.sample
+    )
+
+
+def _read(source: Source) -> Iterator[Trace]:
+    clipper = Clipper()
+    threads = Threads(source, clipper)
+    first = threads.first
+    facts = Facts(
+        is_stream=threads.is_stream,
+        is_member=bool((first.team_name and first.agent_name) or first.is_sidechain),
+        has_attachments=threads.has_attachments,
+        queue=threads.queue,
+    )
+    tree = Tree(threads, facts)
+    _join_teammates(source, tree, facts, clipper)
+    tree.settle()
+
+    own = threads.main.spans
+    name = files.stem(source.path) if source.path else ""
+    logged = first.session_id or first.stream_id
+    # A resumed or forked file may start with the records of the session that it continues.
+    keeps_name = _SESSION_ID.fullmatch(name) or first.is_sidechain
+    session_id = (keeps_name and name) or logged or name or "session"
+    prompt = next((span.input_text for span in own if span.kind is SpanKind.USER_INPUT), "")
+    tree.agents[MAIN_AGENT].brief = prompt
+    titles = (threads.titles.get(kind) for kind in ("custom-title", "ai-title", "summary"))
+    metadata = TraceMetadata(
+        session_id=session_id,
+        platform=Platform.CLAUDE_CODE,
+        platform_version=threads.version,
+        created_at=own[0].start_time if own else UNTIMED,
+        title=next(filter(None, titles), None) or " ".join(prompt[:200].split())[:80] or None,
+        custom={"unknown_records": dict(threads.unknown), "cwd": first.cwd},
+    )
+    spans = [span for agent_id in tree.agents for span in tree.spans[agent_id]]
+    for span in spans:
+        span.trace_id = session_id
+    agents = list(tree.agents.values())
+    yield Trace(session_id, spans, metadata, agents, _cut_short(own, facts), facts=facts)
+
+
+def _join_teammates(source: Source, tree: Tree, facts: Facts, clipper: Clipper) -> None:
+    """Add the work of teammates that ran in processes of their own."""
+    if source.path is None or facts.is_member:
+        return
+    joined = set()
+    for agent_id, team in reversed(facts.teams.items()):
+        agent = tree.agents[agent_id]
+        if tree.spans[agent_id] or agent.start_time is None:
+            continue
+        path = files.teammate_file(source.path, team, agent.name, agent.start_time)
+        if path and path not in joined:
+            joined.add(path)
+            agent.separate, agent.file = True, str(path)
+            tree.attach(agent, Threads(Source(path), clipper).main.spans)
+
+
+def _cut_short(spans: list[Span], facts: Facts) -> bool:
+    """The main agent's last turn has no end."""
+    if not spans or spans[-1].name in ("end", "interrupt", "exit", "no_reply"):
+        return False
+    last = next((span for span in reversed(spans) if span.kind is not SpanKind.SYSTEM), None)
+    answered = last is None or (last.kind is SpanKind.LLM and bool(last.output_text))
+    return facts.is_stream or not answered
+
+
+READER = Reader("claude_code", _recognises, _read, files.is_part)

@@ -1,0 +1,86 @@
+"""Text that reaches an agent in a `user` record, which is mostly not from a person."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pisama._model import SpanKind
+from pisama_claude_code._reader.records import Origin
+
+NOTIFICATIONS = ("<task-notification>", "<agent-notification>")
+_MESSAGES = ("<teammate-message", "<agent-message")
+_MESSAGE = re.compile(r'^<(teammate|agent)-message (?:teammate_id|from)="([^"]*)"[^\n]*\n?', re.M)
+_HARNESS = ("<local-command-", "<bash-", "<system-reminder>", "<ide_", "Stop hook feedback")
+_EVENTS = {
+    "[Request interrupted by user": "interrupt",
+    "This session is being continued from another machine": "resume",
+    "Continue from where you left off": "resume",
+    "<command-name>/exit": "exit",
+}
+_WORKFLOW_COUNTS = ("agent_count", "agents_error", "agents_empty_result")
+
+
+class Incoming(NamedTuple):
+    kind: SpanKind
+    name: str
+    text: str
+    attributes: dict[str, Any]
+
+
+def parse(text: str, origin: Origin | str | None, is_meta: bool) -> Iterator[Incoming]:
+    """Markers count only at the start of the text: elsewhere they are quotations."""
+    text = text.lstrip()
+    origin = origin if isinstance(origin, Origin) else Origin(origin)
+    if text.startswith(NOTIFICATIONS) or origin.kind == "task-notification":
+        yield from map(notification, re.split(r"(?<=</task-notification>)\s*(?=<task-not)", text))
+    elif text.startswith(_MESSAGES) or (origin.kind == "peer" and _MESSAGE.search(text)):
+        parts = _MESSAGE.split(text)
+        for tag, sender, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+            yield _message(sender, body.rsplit(f"</{tag}-message>", 1)[0].strip())
+    elif origin.kind in ("peer", "coordinator"):
+        yield _message(origin.sender or "main", str(origin.body or text))
+    elif event := next((name for start, name in _EVENTS.items() if text.startswith(start)), None):
+        yield Incoming(SpanKind.SYSTEM, event, text, {})
+    elif text.startswith("<command-message>"):
+        command = f"{tag_text(text, 'command-name')} {tag_text(text, 'command-args')}"
+        yield Incoming(SpanKind.USER_INPUT, "prompt", command.strip(), {})
+    elif text and not is_meta and not text.startswith((*_HARNESS, "<command-name>")):
+        yield Incoming(SpanKind.USER_INPUT, "prompt", text, {})
+
+
+def tag_text(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def notification(text: str) -> Incoming:
+    """The end of background work. It is not XML: the result holds raw `<`, and may quote tags."""
+    head, _, rest = text.partition("<result>")
+    result, _, tail = rest.rpartition("</result>")
+    attributes: dict[str, Any] = {
+        "task": tag_text(head, "task-id") or tag_text(head, "agent-id"),
+        "call": tag_text(head, "tool-use-id"),
+        "status": tag_text(head, "status"),
+        "summary": tag_text(head, "summary"),
+    }
+    for key in ("tool_uses", *_WORKFLOW_COUNTS):
+        if (count := tag_text(tail or head, key)).isdecimal():
+            attributes[key] = int(count)
+    body = result.strip() or attributes["summary"]
+    return Incoming(SpanKind.MESSAGE, "notification", body, attributes)
+
+
+def json_object(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text)) if text.startswith("{") else {}
+    except ValueError:
+        return {}
+
+
+def _message(sender: str, body: str) -> Incoming:
+    """Prose has the name `message`; a protocol message has the name of its type."""
+    fields = json_object(body)
+    name = str(fields.get("type", "message"))
+    if name == "teammate_terminated":
+        sender = str(fields.get("message", "")).partition(" has shut down")[0]
+    return Incoming(SpanKind.MESSAGE, name, body, {**fields, "from": sender})
