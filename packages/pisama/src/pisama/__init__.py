@@ -24,9 +24,13 @@ from pisama._model import (
 
 if TYPE_CHECKING:
     from pisama._engine.analysis import AnalyzeResult, analyze, async_analyze
+    from pisama._engine.batch import analyze_many
+    from pisama._engine.job import FileResult
     from pisama._engine.loading import load_trace
     from pisama._readers.source import Reader, Source
+    from pisama._reports.scrub import scrub_file
     from pisama._text.evidence import cite
+    from pisama._text.scrubbing import ScrubReport, scrub_trace
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -34,7 +38,11 @@ else:
             "._engine.analysis": "AnalyzeResult analyze async_analyze",
             "._engine.loading": "load_trace",
             "._readers.source": "Reader Source",
+            "._engine.batch": "analyze_many",
+            "._engine.job": "FileResult",
+            "._reports.scrub": "scrub_file",
             "._text.evidence": "cite",
+            "._text.scrubbing": "ScrubReport scrub_trace",
         },
     )
 
@@ -47,9 +55,11 @@ __all__ = [
     "AnalyzeResult",
     "Detector",
     "Event",
+    "FileResult",
     "Issue",
     "Platform",
     "Reader",
+    "ScrubReport",
     "Source",
     "Span",
     "SpanKind",
@@ -60,8 +70,11 @@ __all__ = [
     "Usage",
     "__version__",
     "analyze",
+    "analyze_many",
     "async_analyze",
     "cite",
     "detector",
     "load_trace",
+    "scrub_file",
+    "scrub_trace",
 ]

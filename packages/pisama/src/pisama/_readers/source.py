@@ -30,8 +30,8 @@ class Source:
         self.file = None if path is None else str(path)
         self.name = self.file or "the input"
         self.warnings: list[str] = []
-        self._suffixes = {suffix.lower() for suffix in path.suffixes} if path else set()
-        self._streamed = bool(self._suffixes & {".jsonl", ".ndjson"})
+        self.suffixes = {suffix.lower() for suffix in path.suffixes} if path else set()
+        self._streamed = bool(self.suffixes & {".jsonl", ".ndjson"})
         self._value = value
 
     @cached_property
@@ -118,7 +118,7 @@ class Source:
     def _open(self) -> Iterator[IO[bytes]]:
         assert self.path
         try:
-            raw = gzip.GzipFile(self.path) if ".gz" in self._suffixes else io.FileIO(self.path)
+            raw = gzip.GzipFile(self.path) if ".gz" in self.suffixes else io.FileIO(self.path)
             with io.BufferedReader(cast(io.RawIOBase, raw), 2**18) as stream:
                 yield stream
         except FileNotFoundError:
@@ -130,7 +130,7 @@ class Source:
     def _document(self) -> Any:
         value = self._value
         try:
-            if self._suffixes & {".yaml", ".yml"}:
+            if self.suffixes & {".yaml", ".yml"}:
                 from pisama._readers._yaml import load_yaml
 
                 value = load_yaml(self.name, self.read_bytes())

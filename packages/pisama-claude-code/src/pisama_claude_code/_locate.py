@@ -1,0 +1,60 @@
+"""Where Claude Code keeps its sessions."""
+
+import os
+import re
+from pathlib import Path
+
+from pisama import TraceError
+
+_LONGEST_FOLDER_NAME = 200
+
+
+def projects_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "projects"
+
+
+def all_projects() -> Path:
+    if not projects_folder().is_dir():
+        raise TraceError(
+            f"no Claude Code sessions in {projects_folder()}. Name a file or folder, set "
+            "CLAUDE_CONFIG_DIR, or try `pisama-cc demo`"
+        )
+    return projects_folder()
+
+
+def project_sessions() -> list[Path]:
+    """The sessions of the project that holds the working folder, the latest first."""
+    projects, here = all_projects(), Path.cwd()
+    for folder in (here, *here.parents):
+        name = re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+        # Claude Code cuts a long name and adds a hash.
+        pattern = name if len(name) <= _LONGEST_FOLDER_NAME else f"{name[:_LONGEST_FOLDER_NAME]}*"
+        if sessions := _sessions(projects, f"{pattern}/*"):
+            return sorted(sessions, key=lambda path: -path.stat().st_mtime)
+        if (folder / ".git").exists() or folder.parent == Path.home():
+            break
+    raise TraceError(
+        f"no Claude Code session for {here} in {projects}. Name a file or folder, or use --all"
+    )
+
+
+def resolve(argument: Path) -> list[Path]:
+    """A path as it is, or the files of the session whose id starts with the argument."""
+    text = str(argument).lower()
+    if os.path.lexists(argument) or not re.fullmatch(r"[0-9a-f][0-9a-f-]{3,35}", text):
+        return [argument]
+    found = _sessions(projects_folder(), f"*/{text}*")
+    if not found:
+        raise TraceError(f"{argument}: no such file, and no such session in {projects_folder()}")
+    if len(ids := sorted({session_id(path) for path in found})) > 1:
+        raise TraceError(f"{argument} starts several session ids: {', '.join(ids[:5])}")
+    return found
+
+
+def session_id(path: Path) -> str:
+    return path.name.partition(".")[0]
+
+
+def _sessions(projects: Path, pattern: str) -> list[Path]:
+    files = (path for end in (".jsonl", ".jsonl.gz") for path in projects.glob(pattern + end))
+    return sorted(path for path in files if not path.name.startswith("agent-") and path.is_file())

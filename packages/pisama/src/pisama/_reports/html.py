@@ -1,0 +1,156 @@
+"""The HTML report: one page that asks nothing of the network."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple, TextIO
+
+import jinja2
+from markupsafe import Markup
+
+from pisama._engine.job import AgentSummary, FileResult
+from pisama._engine.registry import detectors
+from pisama._model import MAIN_AGENT, WARNING, Action, AgentOutcome, Trace, Usage, usage_by_model
+from pisama._model.span import new_id
+from pisama._reports import timeline, wording
+from pisama._reports.totals import Totals
+from pisama._text.evidence import excerpt
+from pisama._text.prices import estimate_cost
+
+_UsageByModel = dict[str, dict[str, int]]
+
+
+class _View(NamedTuple):
+    html: str
+    usage: _UsageByModel
+
+
+@dataclass
+class _Recurring:
+    severity: int = 0
+    wasted: _UsageByModel = field(default_factory=dict)
+    example: str = ""
+
+
+def render_run(trace: Trace, result: FileResult) -> _View:
+    """One run's part of the page. This runs in the worker that holds the trace."""
+    spans = trace.by_agent()
+    agents = result.agents or [
+        AgentSummary(name, None, excerpt(name, 80), AgentOutcome.UNKNOWN, 0, 0)
+        for name in spans or [MAIN_AGENT]
+    ]
+    tree = list(wording.agent_tree(agents))
+    html = _template("run.html").render(
+        key=new_id()[:8],
+        result=result,
+        tree=tree,
+        spans=spans,
+        details={agent.agent_id: agent for agent in trace.agents},
+        timeline=timeline.draw(trace, [agent for agent, _ in tree], result.issues),
+        lane_height=timeline.LANE_HEIGHT,
+        shared_files=_shared_files(trace),
+        labels={agent.agent_id: agent.label for agent in agents},
+    )
+    elsewhere = {agent.agent_id for agent in trace.agents if agent.separate}
+    return _View(html, usage_by_model(s for s in trace.spans if s.agent_id not in elsewhere))
+
+
+class HtmlReport:
+    def __init__(self, stream: TextIO, spool: TextIO, totals: Totals) -> None:
+        """Runs wait in `spool`, because the overview comes before them."""
+        self._stream = stream
+        self._spool = spool
+        self._totals = totals
+        self._spooled: list[tuple[int, int, int]] = []
+        self._recurring: dict[str, _Recurring] = defaultdict(_Recurring)
+        self._usage: _UsageByModel = {}
+        self._first: FileResult | None = None
+
+    def add(self, result: FileResult) -> None:
+        self._first = self._first or result
+        _add_usage(self._usage, result._view.usage if result._view else {})
+        anchor = f"run-{len(self._spooled)}"
+        for issue in result.issues:
+            if issue.severity >= WARNING:
+                row = self._recurring[issue.type]
+                _add_usage(row.wasted, issue.wasted)
+                if issue.severity > row.severity:
+                    row.severity, row.example = issue.severity, anchor
+        entry = self._render(result, anchor=anchor, alone=False)
+        rank = 101 if result.error else max((i.severity for i in result.issues), default=0)
+        self._spooled.append((-rank, self._spool.tell(), len(entry)))
+        self._spool.write(entry)
+
+    def finish(self) -> None:
+        alone = self._first if len(self._spooled) == 1 else None
+        page = _template("page.html").generate(
+            alone=alone,
+            entries=[Markup(self._render(alone, anchor="", alone=True))]
+            if alone
+            else self._entries(),
+            totals=self._totals,
+            usage=self._usage,
+            recurring=sorted(
+                self._recurring.items(), key=lambda row: -self._totals.by_detector[row[0]]["runs"]
+            ),
+            detectors=detectors(),
+            nonce=new_id(),
+        )
+        self._stream.writelines(page)
+
+    def _render(self, result: FileResult, *, anchor: str, alone: bool) -> str:
+        html, usage = result._view or ("", {})
+        return _template("entry.html").render(
+            result=result, body=Markup(html), usage=usage, anchor=anchor, alone=alone
+        )
+
+    def _entries(self) -> Iterator[Markup]:
+        for _, offset, length in sorted(self._spooled):
+            self._spool.seek(offset)
+            yield Markup(self._spool.read(length))
+
+
+def _add_usage(total: _UsageByModel, more: _UsageByModel) -> None:
+    for model, usage in more.items():
+        total[model] = (Usage(**total.get(model, {})) + Usage(**usage)).to_dict()
+
+
+def _cost(usage: _UsageByModel) -> str:
+    costs = [
+        estimate_cost(m, Usage(**tokens)) for m, tokens in usage.items() if any(tokens.values())
+    ]
+    if not (known := [cost for cost in costs if cost is not None]):
+        return "no price" if costs else ""
+    amount = f"${sum(known):,.2f}" if sum(known) >= 0.005 else "< $0.01"
+    return amount if len(known) == len(costs) else f"over {amount}"
+
+
+def _shared_files(trace: Trace) -> list[tuple[str, Counter[str], Counter[str]]]:
+    """Each file that several agents touched, with its writers and readers."""
+    writers: dict[str, Counter[str]] = defaultdict(Counter)
+    readers: dict[str, Counter[str]] = defaultdict(Counter)
+    for span in trace.spans:
+        if span.path and span.action in (Action.READ, Action.WRITE):
+            (writers if span.action is Action.WRITE else readers)[span.path][span.agent_id] += 1
+    root = next((f"{span.cwd}/" for span in trace.spans if span.cwd), "")
+    shared = [
+        (path.removeprefix(root), writers[path], readers[path])
+        for path in sorted(writers.keys() | readers.keys())
+        if len(writers[path].keys() | readers[path].keys()) > 1
+    ]
+    return sorted(shared, key=lambda row: (-len(row[1]), -len(row[2])))
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: wording.printable(value) if type(value) is str else value,
+    )
+    helpers = {"words": wording, "cost": _cost, "excerpt": excerpt, "usage_of": usage_by_model}
+    return environment.get_template(name, globals=helpers)

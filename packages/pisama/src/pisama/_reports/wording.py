@@ -1,0 +1,96 @@
+"""Words and numbers as every report shows them."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from pisama._engine.job import AgentSummary, FileResult
+from pisama._model import FAILURE, WARNING
+
+# Control codes, direction overrides, and what XML or UTF-8 cannot hold.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def level(severity: int) -> str:
+    return "failure" if severity >= FAILURE else "warning" if severity >= WARNING else "advice"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def compact(number: int) -> str:
+    for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if number >= size:
+            return f"{number / size:.1f}".removesuffix(".0") + unit
+    return str(number)
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size * 1.5:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def tokens(usage_by_model: dict[str, dict[str, int]], *fields: str) -> int:
+    """The sum of the named kinds of token, or of all."""
+    return sum(usage[field] for usage in usage_by_model.values() for field in fields or usage)
+
+
+def verdict(result: FileResult) -> tuple[str, str]:
+    """The result's level, and its headline."""
+    levels = Counter(level(issue.severity) for issue in result.issues)
+    found = [count(levels[name], name) for name in ("failure", "warning") if levels[name]]
+    if result.error:
+        return "failure", ", ".join([*found, "analysis incomplete"]) if result.format else "Error"
+    if found:
+        return level(result.issues[0].severity), ", ".join(found)
+    if all(each["assessment"] == "abstained" for each in result.detector_assessments):
+        return "advice", "Nothing to judge"
+    return "clean", "No issues found"
+
+
+def facts(result: FileResult) -> list[str]:
+    calls, errors, subagents = (result.stats[k] for k in ("tool_calls", "tool_errors", "subagents"))
+    used = sum(result.stats["usage"].values())
+    parts = [
+        result.format,
+        subagents and count(subagents, "sub-agent"),
+        calls and count(calls, "tool call") + (f" ({errors:,} failed)" if errors else ""),
+        used and f"{compact(used)} tokens",
+        result.reward is not None and f"reward {result.reward:g}",
+    ]
+    return [part for part in parts if part]
+
+
+def place(item: dict[str, Any], *, short: bool = False) -> str:
+    """Where a piece of evidence stands, as `file:line`."""
+    file = str(item.get("file") or "")
+    file = os.path.basename(file) if short else file
+    if item.get("line"):
+        return f"{file}:{item['line']}"
+    return f"{file} step {item['step']}".strip() if item.get("step") else file
+
+
+def agent_tree(agents: list[AgentSummary]) -> Iterator[tuple[AgentSummary, tuple[bool, ...]]]:
+    """Depth first. The flags tell, level by level, whether more siblings follow."""
+    known = {agent.agent_id for agent in agents}
+    children: dict[str | None, list[AgentSummary]] = defaultdict(list)
+    for agent in agents:
+        children[agent.parent_id if agent.parent_id in known else None].append(agent)
+    stack: list[tuple[AgentSummary, tuple[bool, ...]]]
+    stack = [(root, ()) for root in reversed(children[None])]
+    while stack:
+        agent, branches = stack.pop()
+        yield agent, branches
+        for index, child in enumerate(reversed(children.pop(agent.agent_id, []))):
+            stack.append((child, (*branches[-7:], index > 0)))
