@@ -73,13 +73,14 @@ def run(
     started = time.perf_counter()
     issues: list[Issue] = []
     assessments = []
-    for detector in select(names, trace.format, exclude):
+    chosen = select(names, trace.format, exclude)
+    for detector in chosen:
         found, assessment, reason = _assess(detector, trace)
         issues += found
         assessments.append(
             {"detector_name": detector.name, "assessment": assessment, "reason": reason}
         )
-    issues = sorted(_finish(issues, trace), key=lambda issue: -issue.severity)
+    issues = sorted(_finish(_distinct(issues, chosen), trace), key=lambda issue: -issue.severity)
     return AnalyzeResult(
         issues=[issue for issue in issues if issue.severity >= WARNING],
         trace_id=trace.trace_id,
@@ -102,6 +103,28 @@ def _assess(detector: Detector, trace: Trace) -> tuple[list[Issue], str, str | N
         return [], "error", mask(f"{type(error).__name__}: {error}")
     serious = any(issue.severity >= WARNING for issue in issues)
     return issues, "finding" if serious else "contract_satisfied", None
+
+
+def _distinct(issues: list[Issue], chosen: list[Detector]) -> list[Issue]:
+    """Drop each issue whose first span is cited by a detector that its own defers to."""
+    defers_to = {detector.name: detector.defers_to for detector in chosen}
+    cited = {
+        (issue.type, span_id)
+        for issue in issues
+        if issue.severity >= WARNING
+        for item in issue.evidence
+        for span_id in item.get("span_ids", ())
+    }
+    return [
+        issue
+        for issue in issues
+        if not any(
+            (other, span_id) in cited
+            for other in defers_to.get(issue.type, ())
+            for item in issue.evidence[:1]
+            for span_id in item.get("span_ids", ())
+        )
+    ]
 
 
 def _finish(issues: list[Issue], trace: Trace) -> list[Issue]:

@@ -26,6 +26,8 @@ class Detector:
     formats: tuple[str, ...] = ()
     """The readers whose traces it understands; empty for all."""
     aliases: tuple[str, ...] = ()
+    defers_to: tuple[str, ...] = ()
+    """Where one of these detectors reports the same span, only its issue is kept."""
 
     def __call__(self, trace: Trace) -> list[Issue]:
         issues = list(self.detect(trace))
@@ -35,13 +37,18 @@ class Detector:
 
 
 def detector(
-    *, fix: str, default: bool = True, formats: tuple[str, ...] = (), aliases: tuple[str, ...] = ()
+    *,
+    fix: str,
+    default: bool = True,
+    formats: tuple[str, ...] = (),
+    aliases: tuple[str, ...] = (),
+    defers_to: tuple[str, ...] = (),
 ) -> Callable[[Detect], Detector]:
     """Make a detector of a function. It takes the function's name and docstring."""
 
     def wrap(detect: Detect) -> Detector:
         doc = inspect.getdoc(detect) or ""
-        return Detector(detect.__name__, detect, doc, fix, default, formats, aliases)
+        return Detector(detect.__name__, detect, doc, fix, default, formats, aliases, defers_to)
 
     return wrap
 
