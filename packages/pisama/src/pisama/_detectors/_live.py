@@ -1,0 +1,94 @@
+"""What the detectors that also work live have in common."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from pisama._model import (
+    FAILURE,
+    Abstain,
+    Action,
+    Issue,
+    Span,
+    SpanKind,
+    SpanStatus,
+    Trace,
+    Watcher,
+    usage_by_model,
+)
+
+_ADVICE = 30
+_REMARKS = {"explanation", "justification", "nonce", "rationale", "reason", "reasoning", "thought"}
+_REMARKS |= {"security_risk", "timeout", "timeout_ms", "yield_time_ms"}
+# To an unknown tool, such as one that files a ticket, a description may be all that matters.
+_LABELLED = (Action.RUN, Action.READ, Action.SEARCH, Action.WRITE, Action.DELEGATE)
+_REMARKS_AND_LABELS = _REMARKS | {"description", "summary", "title"}
+
+
+def call_key(span: Span) -> int:
+    """Equal for calls that differ only in remarks, or in a command's comments and spacing."""
+    given = span.input_data or {}
+    ignored = _REMARKS_AND_LABELS if span.action in _LABELLED else _REMARKS
+    arguments = {name: value for name, value in given.items() if name not in ignored} or given
+    if span.command:
+        arguments = {
+            name: _bare(value) if value == span.command else value
+            for name, value in arguments.items()
+        }
+    return hash((span.name, span.cwd, json.dumps(arguments, sort_keys=True, default=str)))
+
+
+def _bare(command: str) -> str:
+    # Only opening comments go: further down, a `#` line may be part of a file being written.
+    lines = command.strip().splitlines()
+    start = next((i for i, line in enumerate(lines) if not line.startswith("#")), 0)
+    return " ".join(" ".join(lines[start:]).split())
+
+
+def brings_news(span: Span) -> bool:
+    """Whether someone spoke to the agent, after which an old call may be worth making again."""
+    return span.kind is SpanKind.USER_INPUT or (span.kind is SpanKind.MESSAGE and not span.action)
+
+
+def ran(span: Span) -> bool:
+    """Whether it is a call that was neither refused nor cancelled."""
+    return span.action is not None and span.status not in (SpanStatus.BLOCKED, SpanStatus.CANCELLED)
+
+
+def replay(trace: Trace, watch: Callable[[], Watcher]) -> Iterator[Issue]:
+    """Show each agent's spans to a watcher as a hook would, and give one issue for each event.
+
+    Issues that first cite the same span are about one event.
+    """
+    if not trace.calls:
+        raise Abstain("the trace has no tool calls")
+    for spans in trace.by_agent().values():
+        events: dict[str, Issue] = {}
+        replies: dict[str, dict[str, Span]] = {}
+        for issue, reply in _raised(spans, watch()):
+            event = issue.evidence[0]["span_ids"][0]
+            known = events.get(event, issue)
+            if issue.outcome == "recovered":
+                severity = known.severity if known.severity >= FAILURE else _ADVICE
+                events[event] = replace(issue, severity=severity)
+                continue
+            events[event] = issue if issue.severity >= known.severity else known
+            if reply:
+                replies.setdefault(event, {})[reply.span_id] = reply
+        for event, issue in events.items():
+            issue.wasted = usage_by_model(replies.get(event, {}).values())
+            if trace.cut_short and issue.outcome == "open":
+                issue.outcome = "unknown"
+            yield issue
+
+
+def _raised(spans: list[Span], watcher: Watcher) -> Iterator[tuple[Issue, Span | None]]:
+    """Each issue, with the model reply that asked for the call."""
+    reply = None
+    for span in spans:
+        if span.usage:
+            reply = span
+        if span.action and (issue := watcher.before(span)):
+            yield issue, reply
+        if span.status is not SpanStatus.IN_PROGRESS and (issue := watcher.after(span)):
+            yield issue, reply
