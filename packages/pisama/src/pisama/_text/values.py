@@ -83,7 +83,7 @@ _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _SPELT = "|".join(_NUMBER_WORDS)
 _UNIT = "|".join(sorted(map(re.escape, UNITS), key=len, reverse=True))
 _VALUE = re.compile(
-    rf"""(?:(?<![^\W_])|(?<=\dT))(?=[-\d$€£¥adefjmnostvz])(?:
+    rf"""(?:(?<![^\W_])|(?<=\dT))(?:
       (?P<iso>\d{{4}}[-/]\d\d?[-/]\d\d?)(?!\d)
     | (?P<slashed>\d\d?/\d\d?/\d{{4}})\b
     | (?:(?P<day_first>{_DAY})(?:st|nd|rd|th)?[ ](?:of[ ])?|(?={_MONTH}\.?,?[ ]\d))
@@ -95,17 +95,29 @@ _VALUE = re.compile(
     | (?:(?<![^\s(:=])(?P<minus>-))?(?:(?P<currency>[$€£¥]|usd|eur|gbp)[ ]?|v)?
       (?:(?P<digits>(?:\d{{1,3}}(?:,\d{{3}}){{1,6}}|\d{{1,18}})(?:\.\d{{1,18}})?)(?:st|nd|rd|th|x)?
         |(?P<spelt>(?:{_SPELT})(?:[- ](?:{_SPELT}))?|a(?=[ ](?:dozen|hundred|thousand|million)))\b)
-      (?P<scale>[ ](?:dozen|hundred|thousand|[mb]illion|trillion)|k|bn|(?-i:M|B)|(?(currency)m|(?!)))?
+      (?P<scale>[ ](?:dozen|hundred|thousand|[mb]illion|trillion)|k|bn|(?-i:M|B)
+        |(?(currency)m|(?!)))?
       (?:[- ]?(?:degrees[ ])?(?P<unit>{_UNIT}|per[ ]cent)s?)?(?![^\W_]|\.\d)
     )|(?<![^\W_])(?P<code>(?=[a-z]{{0,40}}\d)[^\W_]+)""",
     re.IGNORECASE | re.VERBOSE,
+)
+# Where a value can start: far cheaper to search for than the value itself.
+_HINT = re.compile(
+    rf"[$€£¥]|-(?=[$€£¥\d])|(?<!\d)\d|\b(?=[a-z])(?:[a-z]{{1,40}}(?=\d)|usd|eur|gbp|a(?= [dhtm])"
+    rf"|{'|'.join(sorted({word[:3] for word in _NUMBER_WORDS}))}|{_MONTHS.replace(' ', '|')})",
+    re.IGNORECASE,
 )
 _UNIT_IN_KEY = re.compile(rf"[_( ]({_UNIT})s?[\"')]{{0,2}} ?[:=] ?[\"']?$", re.IGNORECASE)
 
 
 def values(text: str) -> list[Value]:
     """Every value of a text, in order."""
-    return [Value(*_read(match)) for match in _VALUE.finditer(text)]
+    found, end = [], 0
+    for hint in _HINT.finditer(text):
+        if hint.start() >= end and (match := _VALUE.match(text, hint.start())):
+            found.append(Value(*_read(match)))
+            end = match.end()
+    return found
 
 
 def _read(match: re.Match[str]) -> tuple[str, float | str, int, int, float | None, float]:
@@ -135,13 +147,14 @@ def _date(match: re.Match[str]) -> list[str]:
 
 def _quantity(match: re.Match[str]) -> tuple[str, float, int, int, float, float]:
     digits = (match["digits"] or "").replace(",", "")
-    spelt = re.split("[- ]", (match["spelt"] or "").lower())
+    spelt = (match["spelt"] or "").lower().replace("-", " ").split()
     figure = float(digits or sum(_NUMBER_WORDS.get(word, 1) for word in spelt))
     scale = _SCALES.get((match["scale"] or "").strip().lower(), 1)
     figure *= -scale if match["minus"] else scale
     unit = match["currency"] or match["unit"] or ""
     start, end = match.span()
-    if not unit and (key := _UNIT_IN_KEY.search(match.string, max(0, start - 20), start)):
+    before = match.string[max(0, start - 20) : start]
+    if not unit and (":" in before or "=" in before) and (key := _UNIT_IN_KEY.search(before)):
         unit = key[1]  # As in `latency_ms: 120`.
     kind, size = UNITS.get(unit.lower().replace(" ", ""), ("number", 1))
     step = 10.0 ** -len(digits.partition(".")[2]) * scale * size

@@ -27,22 +27,20 @@ STOP_WORDS = NEGATIONS | vocabulary(
 )
 
 # The first word of each group is the form that the others get.
-_IRREGULAR = {
-    form: group.split()[0]
-    for group in """begin began begun, break broke broken, bring brought, build built, buy bought,
+_FORMS = """begin began begun, break broke broken, bring brought, build built, buy bought,
     child children, choose chose chosen, come came, die dying, fall fell fallen, find found,
     get got gotten, give gave given, go went gone goes, grow grew grown, hold held, keep kept,
-    know knew known, lead led, lose lost, make made, man men, meet met, pay paid, person people,
+    know knew known, lead led, lose lost, make made, man men, meet met, pay paid payment payments,
+    person people,
     rise rose risen, run ran, say said, see saw seen, sell sold, send sent, show shown,
     shrink shrank shrunk, speak spoke spoken, spend spent, take took taken, tell told,
     think thought, throw threw thrown, use used using, win won, woman women,
     write wrote written, fail failure failures, success succeed succeeded succeeds successful
-    successfully""".split(",")
-    for form in group.split()
-}
+    successfully, agree agreed"""
+_IRREGULAR = {form: group.split()[0] for group in _FORMS.split(",") for form in group.split()}
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ings?|edly|(?<!e)ed|(?<![sui])s)$|(?<=\w{4})(?:ly|ments?)$")
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][a-z]{1,2}\b)?")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_CAMEL_HUMP = re.compile(r"([A-Z])(?<=[a-z]{2}.)(?=[a-z])")
 _SENTENCE_END = re.compile(
     r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Jr|Sr|vs|No|Mt)\.)(?<!\b[a-z]\.[a-z]\.)"
     r"(?<!\b(?:Mrs|Inc|Gen|Sen|Rep|Gov|Jan|Feb|Aug|Sep|Oct|Nov|Dec)\.)(?<!^\d\.)(?<!^\d\d\.)"
@@ -87,8 +85,12 @@ def _split(whole: Piece, boundary: re.Pattern[str], keep_mark: bool) -> Iterator
 
 def words(text: str) -> list[str]:
     """The words in lower case. Identifiers come apart, and `isn't` gives `not`."""
-    found = _WORD.findall(_CAMEL_HUMP.sub(" ", text).lower().replace("\u2019", "'"))
-    return ["not" if word.endswith("n't") else word.partition("'")[0] for word in found]
+    found = _WORD.findall(_CAMEL_HUMP.sub(r" \1", text).lower().replace("\u2019", "'"))
+    return [_expand(word) if "'" in word else word for word in found]
+
+
+def _expand(contraction: str) -> str:
+    return "not" if contraction.endswith("n't") else contraction.partition("'")[0]
 
 
 @lru_cache(maxsize=50_000)
