@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shlex
+from collections import deque
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -47,6 +48,7 @@ _HARNESS_OPENINGS = (
     "Please continue working on the task on whatever approach",
 )
 _MEDIA = {"image", "image_url", "input_image", "audio", "input_audio", "document", "file"}
+_MEDIA_KEYS = {"source", "data", "image_urls", *_MEDIA}
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\r\n]+)")
 _SHOWN_FILE = re.compile(r"\[File: ([^\n]{1,300}?) \(\d+ lines total\)\]")
 
@@ -65,16 +67,13 @@ class Builder:
         self.time: datetime | None = None
         self._ids: set[str] = set()
         self._waiting: dict[tuple[str, str], Span] = {}
+        self._latest: deque[Span] = deque()
 
     def at(self, step: int | None, line: int | None = None, time: object = None) -> None:
         self.step, self.line = step, line
         self.time = None if time is None else parse_time(time)
 
     def add(self, name: str, kind: SpanKind, span_id: str = "", **fields: Any) -> Span:
-        # Some models number their calls afresh in every reply.
-        while not span_id or span_id in self._ids:
-            span_id = f"{span_id or 'span'}-{len(self._ids) + 1}"
-        self._ids.add(span_id)
         fields.setdefault("status", SpanStatus.OK)
         span = Span(
             span_id,
@@ -89,6 +88,13 @@ class Builder:
             step=self.step,
             **fields,
         )
+        return self.append(span)
+
+    def append(self, span: Span) -> Span:
+        # Some models number their calls afresh in every reply.
+        while not span.span_id or span.span_id in self._ids:
+            span.span_id = f"{span.span_id or 'span'}-{len(self._ids) + 1}"
+        self._ids.add(span.span_id)
         self.trace.spans.append(span)
         return span
 
@@ -114,6 +120,7 @@ class Builder:
         return self.note("observation", text)
 
     def reply(self, text: str, usage: Usage | None = None) -> Span:
+        self._latest.clear()
         output = {"value": text}
         return self.add("reply", SpanKind.LLM, output_data=output, model=self.model, usage=usage)
 
@@ -127,6 +134,7 @@ class Builder:
         key = "" if call_id is None else str(call_id)
         span = self.add(name, SpanKind.TOOL, key, input_data=given, status=SpanStatus.IN_PROGRESS)
         self._waiting[self.agent_id, key] = span
+        self._latest.append(span)
         if span.action is Action.RUN:
             span.command = span.command or _command_line(given.get("command") or given.get("cmd"))
             if isinstance(folder := given.get("workdir"), str):
@@ -136,8 +144,12 @@ class Builder:
         return span
 
     def waiting(self, call_id: object) -> Span | None:
-        """The call of this id, if it has no result yet."""
-        return self._waiting.pop((self.agent_id, "" if call_id is None else str(call_id)), None)
+        """The call of this id or, without an id, the last reply's first unanswered call."""
+        if call_id not in (None, ""):
+            return self._waiting.pop((self.agent_id, str(call_id)), None)
+        while self._latest and self._latest[0].is_complete:
+            self._latest.popleft()
+        return self._latest[0] if self._latest else None
 
     def result(
         self,
@@ -264,6 +276,22 @@ def usage_of(counts: object) -> Usage | None:
     return usage if usage.total else None
 
 
+def pick(values: Mapping[str, Any], *keys: str) -> Any:
+    """The value of the first key that has one."""
+    return next((values[key] for key in keys if values.get(key) not in (None, "")), None)
+
+
+def object_at(value: object, *keys: str) -> dict[str, Any]:
+    """The object at a path of keys; empty where there is none."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def count(values: Mapping[str, Any], *keys: str) -> int:
     return next(filter(None, (integer(values.get(key)) for key in keys)), 0)
 
@@ -280,12 +308,7 @@ def _part_text(part: object) -> str | None:
     if isinstance(part, dict):
         if isinstance(part.get("text"), str) and ("type" in part or len(part) == 1):
             return str(part["text"])
-        if str(part.get("type")) in _MEDIA and part.keys() & {
-            "source",
-            "data",
-            "image_urls",
-            *_MEDIA,
-        }:
+        if str(part.get("type")) in _MEDIA and part.keys() & _MEDIA_KEYS:
             return f"[{part['type']}]"
     return part if isinstance(part, str) else None
 

@@ -20,7 +20,7 @@ from pisama._model import (
 )
 from pisama._readers._atif_links import is_linked, resolve_link
 from pisama._readers._atif_schema import Reference, Result, Step, Trajectory
-from pisama._readers._builder import Builder, content_text, integer, usage_of
+from pisama._readers._builder import Builder, content_text, integer, object_at, usage_of
 from pisama._readers.source import Reader, Source
 
 _VERSION = re.compile(r"ATIF-v(\d+)\.(\d+)", re.IGNORECASE)
@@ -240,8 +240,7 @@ def _complete(builder: Builder, call: Span, result: Result, extra: dict[str, Any
     """ATIF has no error field, so each writer has keys of its own in `extra`."""
     flag = exit_code = None
     if extra:
-        if isinstance(extra.get("metadata"), dict):
-            extra = extra["metadata"] | extra
+        extra = object_at(extra, "metadata") | extra
         flag = extra.get("is_error", extra.get("tool_result_is_error", extra.get("isError")))
         if flag is None and (extra.get("error") or extra.get("success") is False):
             flag = True

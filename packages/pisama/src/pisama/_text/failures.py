@@ -23,13 +23,19 @@ _CODE_LAST = re.compile(
 _STILL_RUNNING = re.compile(r"(?:(?:Chunk ID|Wall time): [^\n]*\n)+Process running")
 _TIMED_OUT = re.compile(
     r"\n(?:EXECUTION TIMED OUT|\[?(?:The c|C)ommand timed out|command timed out after"
+    r"|The last command <command>"
     r"|The (?:last )?command [^\n]{0,400}(?:timed out and has been killed|was cancelled because))"
+)
+_REFUSED = re.compile(
+    r"(?P<aborted>(?:Wall time: [^\n]*\n)?aborted by user|\[Request interrupted by user)"
+    r"|(?:exec command|patch) rejected by user|The user doesn't want to proceed"
 )
 _ERROR_FIRST = re.compile(
     r"(?:OBSERVATION:\s+)?(?:(?:Error|ERROR|error)(?::|\n| (?:executing|calling|invoking|in) )"
     r"|(?:\w{1,40}\.){0,6}\w{0,60}(?:Error|Exception)[:(]|<tool_use_error>|<error>|\[error\]"
     r"|Traceback \(most recent call last\)|An error occurred|(?:apply_patch|exec_command) "
     r"(?:verification )?failed|failed to parse function arguments|Your proposed edit has"
+    r"|Ran into \[Errno |No replacement was performed|Invalid `\w+` parameter"
     r"""|\{\s*["']error["']: ?(?:[tT]rue|["'][^"']|\{\s*["'])"""
     r"""|\{\s*["'](?:status["']: ?["'](?:error|failed)["']|success["']: ?[fF]alse))"""
 )
@@ -67,6 +73,10 @@ def status_of(output: str, action: Action | None, exit_code: int | None = None) 
     start, end = output[:_WINDOW].lstrip(), "\n" + output[-_WINDOW:].rstrip()
     if action is Action.RUN and (_TIMED_OUT.match("\n" + start) or _TIMED_OUT.search(end)):
         return SpanStatus.TIMEOUT
+    if action is Action.RUN and "\n[The command has no new output after" in end:
+        return SpanStatus.OK  # OpenHands leaves it running, as a server should be.
+    if refusal := _REFUSED.match(start):
+        return SpanStatus.CANCELLED if refusal["aborted"] else SpanStatus.BLOCKED
     if exit_code is not None or end.endswith("[error] tool reported failure"):
         return SpanStatus.ERROR
     if action is Action.RUN:
