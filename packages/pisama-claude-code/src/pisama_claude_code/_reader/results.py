@@ -4,7 +4,6 @@ import re
 import textwrap
 from typing import Any
 
-from pisama._model import SpanStatus
 from pisama_claude_code._reader.incoming import json_object, tag_text
 from pisama_claude_code._reader.records import Details
 
@@ -12,28 +11,8 @@ SPAWNING = ("Task", "Agent", "Workflow")
 POLLING = ("TaskOutput", "AgentOutputTool")
 COORDINATING = frozenset({*SPAWNING, *POLLING, "SendMessage", "TeamCreate", "TeamDelete"})
 
-_CANCELLED = re.compile(
-    r"(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: |Interrupted by user"
-    r"|\[Request interrupted|\[Tool (?:use|call) interrupted|Tool (?:use|call) (?:was )?(?:cancel|interr))"
-)
-_BLOCKED = re.compile(
-    r"The user doesn't want to|User rejected|Permission (?:to \w+|for this) |requested permissions? to"
-    r"|Hook \S+ denied|PreToolUse:\S+ hook|requires? (?:explicit |manual )?approval|blocked by (?:\w+ )?hook"
-    r"|was blocked\. For security|has been (?:auto-)?denied|denied by (?:the )?(?:user|auto mode|your)"
-)
-_EXIT_CODE = re.compile(r"Exit code (-?\d{1,9})")
 _AGENT_ID = re.compile(r"^agentId: ([\w@.-]+)|SendMessage with to: '([\w@.-]+)'", re.M)
 _TEAMMATE = re.compile(r"^agent_id: (\S+)@(\S+)", re.M)
-
-
-def error_status(text: str) -> tuple[SpanStatus, int | None]:
-    """The status and exit code of a result marked `is_error`."""
-    if exited := _EXIT_CODE.match(text):
-        stopped = "[Request interrupted by user" in text[-200:]
-        return SpanStatus.CANCELLED if stopped else SpanStatus.ERROR, int(exited[1])
-    if _CANCELLED.match(text):
-        return SpanStatus.CANCELLED, None
-    return SpanStatus.BLOCKED if _BLOCKED.search(text, 0, 300) else SpanStatus.ERROR, None
 
 
 def coordination(tool: str, text: str, details: Details) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from pisama._model import (
     text_of,
 )
 from pisama._readers.source import Source
+from pisama._text.refusals import error_status
 from pisama_claude_code._reader import clipping, files, incoming, results
 from pisama_claude_code._reader.records import (
     KNOWN_TYPES,
@@ -245,7 +246,7 @@ class Threads:
         call.status, call.end_time = SpanStatus.OK, _time(record.timestamp)
         call.result_line = line if call.file == self._file else None
         if block.is_error:
-            call.status, call.exit_code = results.error_status(text)
+            call.status, call.exit_code = error_status(text)
             call.error_message = text
 
     def _text(self, thread: Thread, line: int | None, record: Record, *texts: str) -> None:
