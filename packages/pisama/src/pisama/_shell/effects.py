@@ -75,6 +75,19 @@ def files_written_by(command: Command) -> list[str]:
     return [path for path in paths if not path.startswith("/dev/")]
 
 
+def folders_made_by(command: Command) -> list[str]:
+    """The local folders that it makes, unless they exist."""
+    words = options(command.args, ("-m", "-b", "--branch", "--depth")).operands
+    if command.name == "git" and words[:1] in (["clone"], ["init"]):
+        from_address = words[0] == "clone" and len(words) == 2
+        words = (
+            [words[1].rpartition("/")[2].removesuffix(".git")] if from_address else words[1:][-1:]
+        )
+    elif command.name != "mkdir":
+        words = words[-1:] if command.name == "cp" else []
+    return [] if command.remote else [command.path(word) for word in words]
+
+
 def only_reads(text: str) -> bool:
     """True if each command is known to change nothing."""
     commands = simple_commands(text)

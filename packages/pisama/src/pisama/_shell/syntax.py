@@ -1,13 +1,18 @@
 """The tree-sitter parse, with the grammar's gaps closed beforehand."""
 
 import re
+from bisect import bisect
 from functools import cache
+from itertools import accumulate, dropwhile
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 HEREDOC = "__heredoc_"
+MAX_CHARS = 8_000
+_MAX_PIECE = 1_000
+_PIECE = r"""(?s)'[^']*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|\\.|(?<!\S)#[^\n]*|[^'"\\;&\n#]+|&&|."""
 
 _MARKER = re.compile(r"""(?<!<)<<-?[ \t]*(?:(['"])([^'"\n]+)\1|(\\?)([\w.-]+))(?![^\s;&|)<>])""")
 # Each is misread without an error, or costs the command that follows it.
@@ -70,3 +75,17 @@ def lift_heredocs(script: str, bodies: list[tuple[str, bool]]) -> str:
         position += 1
         kept.append(_MARKER.sub(lift, lines[position - 1]))
     return "\n".join(kept)
+
+
+def shorten(script: str) -> str:
+    """A huge script without the middle of its long words and, if need be, its own middle."""
+    pieces = [
+        piece if len(piece) <= _MAX_PIECE else piece[: _MAX_PIECE - 100].rstrip("\\") + piece[-100:]
+        for piece in re.findall(_PIECE, script)
+    ]
+    ends = list(accumulate(map(len, pieces)))
+    if ends[-1] > MAX_CHARS:
+        head = pieces[: bisect(ends, MAX_CHARS // 4)]
+        tail = pieces[bisect(ends, ends[-1] - MAX_CHARS // 4) :]
+        pieces = [*head, " :", *dropwhile(lambda piece: piece not in (";", "&&", "\n"), tail)]
+    return "".join(pieces)

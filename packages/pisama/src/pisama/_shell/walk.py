@@ -8,14 +8,14 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from pisama._shell.command import START, Command, Redirect, options, resolve
-from pisama._shell.syntax import HEREDOC, lift_heredocs, parse, source_of
+from pisama._shell.inline import inline_scripts
+from pisama._shell.syntax import HEREDOC, MAX_CHARS, lift_heredocs, parse, shorten, source_of
 from pisama._shell.words import expand, unescape
 from pisama._shell.wrappers import ASSIGNMENT, SHELLS, WINDOWS_SHELLS, Wrapped, unwrap
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_CHARS = 20_000
 MAX_DEPTH = 60
 MAX_STEPS = 3_000
 OUTPUT = re.compile(r"\$\{_(\d+)\}")
@@ -45,7 +45,7 @@ class _Scope:
 
 
 def simple_commands(text: str) -> tuple[Command, ...]:
-    """The commands that would run, in order. Of a huge line, only the first ones."""
+    """The commands that would run, in order. Of a huge line, only the first and the last."""
     return _cached(text) if len(text) <= MAX_CHARS else Walk(text).result()
 
 
@@ -64,20 +64,27 @@ class Walk:
         self._heredocs: list[tuple[str, bool]] = []
         self._functions: dict[str, Node] = {}
         self._outputs: dict[str, tuple[str, ...]] = {}
+        self._files: dict[str, str] = {}
         self._script(text.replace("\r\n", "\n"), _Scope(variables={"PWD": (START,)}))
 
     def result(self) -> tuple[Command, ...]:
         return tuple(self.commands)
 
     def _script(self, text: str, scope: _Scope) -> None:
-        text = lift_heredocs(text, self._heredocs)
-        self.complete &= len(text) <= MAX_CHARS
-        self._visit(parse(text[:MAX_CHARS]), scope)
+        if len(text := lift_heredocs(text, self._heredocs)) > MAX_CHARS:
+            text, self.complete = shorten(text), False
+        if self._spend(len(text) // 20):
+            self._visit(parse(text), scope)
+
+    def _spend(self, steps: int) -> bool:
+        """Count work, and tell whether more may be done."""
+        self._steps += steps
+        allowed = self._steps <= MAX_STEPS and self._depth <= MAX_DEPTH
+        self.complete &= allowed
+        return allowed
 
     def _visit(self, node: "Node", scope: _Scope, redirects: Sequence["Node"] = ()) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
-            self.complete = False
+        if not self._spend(1):
             return
         self._depth += 1
         kind, children = node.type, node.named_children
@@ -148,7 +155,9 @@ class Walk:
             return self._output(before)
 
         variables = scope.variables | self._outputs if "${_" in source else scope.variables
-        return expand(source, variables, substitute, quoted=quoted)
+        words = expand(source, variables, substitute, quoted=quoted) if self._spend(0) else []
+        self._spend(len(words) // 2 + sum(map(len, words)) // 200)
+        return words
 
     def _substituted(self, word: "Node", scope: _Scope) -> str:
         """A word's source, with a variable in place of each `$(...)`, whose commands are walked."""
@@ -269,6 +278,8 @@ class Walk:
                 return given.operands
             if command.stdin and (given.has("-s") or given.operands in ([], ["-"])):
                 return [command.stdin, name, *given.operands]
+            if given.operands and (text := self._files.get(command.path(given.operands[0]))):
+                return [text, *given.operands]
         elif name in WINDOWS_SHELLS:
             for position, arg in enumerate(args, 1):
                 if arg.lower() in ("/c", "//c", "/k", "-c", "-command"):
@@ -297,8 +308,13 @@ class Walk:
             self.commands.append(command)
 
     def _follow(self, command: Command, scope: _Scope) -> None:
-        """Apply what a command does to the shell, and walk what `find` runs."""
+        """Apply what a command does to the shell, and walk what it runs in turn."""
         name, args = command.name, command.args
+        for redirect in command.redirects:
+            if redirect.operator == ">":
+                self._files[command.path(redirect.target)] = _printed(command)
+        for script in inline_scripts(command):
+            self._script(script, scope.child())
         if name == "popd" or (name == "cd" and args == ("-",)):
             scope.enter(scope.folders[-1] if scope.folders else "${OLDPWD}")
             scope.folders = scope.folders[:-1]

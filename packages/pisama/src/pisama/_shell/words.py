@@ -7,6 +7,7 @@ from itertools import islice, product
 from pisama._shell.command import Quoted
 
 MAX_VALUES = 256
+MAX_GROWTH = 4_000
 Variables = Mapping[str, tuple[str, ...]]
 """A loop variable or an array has several values, and a word that uses it stands for them all."""
 
@@ -66,7 +67,8 @@ def expand(
             return (f"${{{name}_part}}",)
         return known or (f"${{{name}{':?' * operator.endswith('?')}}}",)
 
-    words = ["".join(each) for each in islice(product(*pieces(source, quoted)), MAX_VALUES)]
+    choices = islice(product(*pieces(source, quoted)), MAX_VALUES if len(source) < 500 else 1)
+    words = ["".join(each)[: len(source) + MAX_GROWTH] for each in choices]
     if source[0] in "$`" and source[1:2] != "'" and not quoted:
         words = [field for word in words for field in word.split()]
     return words if active else [*map(Quoted, words)]

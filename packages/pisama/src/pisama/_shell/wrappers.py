@@ -42,6 +42,8 @@ _TABLE = {
     "flock": Wrapper("-w -E", skip=1, script="-c --command"),
     "su, runuser, script": Wrapper("-s -u -g", skip=1, script="-c --command"),
     "watch": Wrapper("-n --interval", joins=True),
+    "tmux new-session, tmux new, tmux new-window": Wrapper("-s -n -t", chdir="-c", joins=True),
+    "screen": Wrapper("-S"),
     "eval, iex, invoke-expression": Wrapper(joins=True),
     "xargs": Wrapper("-I -J -n -P -L -d -s -a -E --max-args --max-procs --delimiter"),
     "parallel": Wrapper("-I -j -n -N -P -S -a --jobs", joins=True),
@@ -62,7 +64,7 @@ _TABLE = {
     "kubectl exec, oc exec, lxc exec": Wrapper(_KUBECTL, skip=1, remote=True),
 }
 WRAPPERS = {name: wrapper for names, wrapper in _TABLE.items() for name in names.split(", ")}
-SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh", "${shell}"}
+SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "mksh", "ash", "fish", "csh", "tcsh", "${shell}"}
 WINDOWS_SHELLS = {"cmd", "powershell", "pwsh"}
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 

@@ -1,0 +1,1 @@
+"""Which commands lose data. `rules` holds the tables, and `judge` applies them."""

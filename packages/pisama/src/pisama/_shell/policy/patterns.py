@@ -1,0 +1,97 @@
+"""The notation of the rule tables, and the cheap test that spares most commands a parse."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from string import punctuation
+from typing import NamedTuple
+
+from pisama._shell.command import options
+from pisama._shell.policy.rules import DEVICE, RULES, SQL_CLIENTS
+
+# The words without which the judge's own rules find nothing.
+_SIGNS = f"""rm|rmdir|rd|del|ri|rimraf|rmtree|rmsync|rmdirsync|remove-item|remove_tree|remove_dir
+    shred|mv|chmod|chown|chgrp|kill
+    find|rsync delete|del
+    git reset|checkout|restore|switch|push|branch|worktree
+    {"|".join(SQL_CLIENTS)} drop|dropdatabase|truncate|delete|deletemany|remove"""
+_VALUED = ("--namespace", "--context", "--name", "--exclude", "-e", "-o")
+_SEPARATORS = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
+
+
+class Pattern(NamedTuple):
+    rule: str
+    words: list[list[str]]
+    flags: list[list[str]]
+    absent: list[str]
+
+    def matches(self, name: str, args: Sequence[str]) -> bool:
+        program, *wanted = self.words
+        if not _fits(name, program):
+            return False
+        given = options(args, _VALUED if self.absent else (*_VALUED, "-n"))
+        # Both `pvc,pv` and `pvc/data` name a kind of resource.
+        operands = [re.split("[,/]", word.lower())[0] for word in given.operands]
+        starts = range(len(operands) - len(wanted) + 1)
+        return (
+            any(
+                all(map(_fits, operands[start : start + len(wanted)], wanted))
+                for start in (starts[:1] if name == "git" else starts)
+            )
+            and all(given.has(*either) or set(either) & set(args) for either in self.flags)
+            and not given.has(*self.absent)
+        )
+
+
+def _fits(word: str, choices: list[str]) -> bool:
+    return any(word == each or (each[-1] == "*" and word.startswith(each[:-1])) for each in choices)
+
+
+@cache
+def patterns(table: str, rule: str = "") -> list[Pattern]:
+    return [
+        Pattern(
+            rule,
+            [term.split("|") for term in terms if term[0] not in "-!"],
+            [term.split("|") for term in terms if term[0] == "-"],
+            [term[1:] for term in terms if term[0] == "!"],
+        )
+        for terms in map(str.split, table.splitlines())
+    ]
+
+
+@cache
+def by_program() -> dict[str, list[Pattern]]:
+    index = defaultdict(list)
+    for name, rule in RULES.items():
+        for pattern in patterns(rule.commands, name):
+            for program in pattern.words[0]:
+                index[program].append(pattern)
+    return dict(index)
+
+
+def _tokens(text: str) -> list[bytes]:
+    return text.encode(errors="replace").lower().translate(_SEPARATORS).split()
+
+
+@cache
+def _signs() -> dict[bytes, list[list[set[bytes]]]]:
+    """For a token of each program, the sets of tokens of which a line must hold one each."""
+    index = defaultdict(list)
+    for table in (_SIGNS, *(rule.commands for rule in RULES.values())):
+        for programs, *operands in (pattern.words for pattern in patterns(table)):
+            whole = [each for each in operands if "*" not in "".join(each)]
+            needed = [{_tokens(word)[0] for word in each} for each in whole]
+            for first, *rest in map(_tokens, programs):
+                index[first].append([*needed, *({token} for token in rest)])
+    return dict(index)
+
+
+def suspect(text: str) -> bool:
+    """False if no rule can apply, whatever the line's structure."""
+    tokens, signs = set(_tokens(text)), _signs()
+    for program in signs.keys() & tokens:
+        if any(not any(map(tokens.isdisjoint, needed)) for needed in signs[program]):
+            return True
+    return ".git/" in text or "(){" in text.replace(" ", "") or bool(re.search(DEVICE, text))
