@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 
@@ -18,3 +19,16 @@ def lazy_exports(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
         return value
 
     return load
+
+
+def keep_functions(package: str, *names: str) -> None:
+    """Where a submodule is named like its function, the package's attribute stays the function."""
+
+    class Package(ModuleType):
+        def __setattr__(self, name: str, value: object) -> None:
+            # The import system sets each submodule on its package once it has run.
+            if name in names and isinstance(value, ModuleType):
+                value = getattr(value, name)
+            super().__setattr__(name, value)
+
+    sys.modules[package].__class__ = Package

@@ -1,0 +1,35 @@
+"""Checks of the options that users set. Each error names the option."""
+
+import math
+import re
+
+ABOVE_ZERO = math.ulp(0.0)
+
+
+def require_type(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+
+
+def require_number(name: str, value: object, low: float, high: float = math.inf) -> None:
+    """A `low` that is an int asks for a whole number."""
+    whole = isinstance(low, int)
+    if isinstance(value, bool) or not isinstance(value, int if whole else int | float):
+        raise TypeError(f"{name} must be a {'whole number' if whole else 'number'}, not {value!r}")
+    if not low <= value <= high:
+        bounds = "above 0" if low == ABOVE_ZERO else f"at least {low:g}"
+        bounds += f" and at most {high:g}" if high < math.inf else ""
+        raise ValueError(f"{name} must be {bounds}, not {value!r}")
+
+
+def require_strings(name: str, value: object) -> None:
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+        raise TypeError(f"{name} must be a list of strings, not {value!r}")
+
+
+def require_pattern(name: str, value: str) -> None:
+    require_type(name, value, str)
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise ValueError(f"{name}: {value!r} is no regular expression: {error}") from None

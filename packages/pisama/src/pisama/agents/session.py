@@ -1,0 +1,138 @@
+"""Bounded history for each session, safe under threads."""
+
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from pisama._model import Issue, Span, Watcher
+from pisama._model.times import now
+from pisama.agents._options import require_number
+
+__all__ = ["SessionManager", "SessionState", "session_manager"]
+
+
+_Running = tuple[Span, dict[str, Issue]]
+
+
+class History:
+    """What the guard remembers of one agent."""
+
+    SIZE = 512
+
+    def __init__(self, watchers: dict[str, Watcher], prompt_id: str | None) -> None:
+        self.watchers, self.prompt_id = watchers, prompt_id
+        # By id: a running call with what was said of it, or None once its result is counted.
+        self.calls: OrderedDict[str, _Running | None] = OrderedDict()
+
+    def note(self, call_id: str, running: _Running | None) -> None:
+        self.calls[call_id] = running
+        if len(self.calls) > self.SIZE:
+            self.calls.popitem(last=False)
+
+
+@dataclass
+class SessionState:
+    """`recent_spans` has the newest first. The cost, role, sprint and reset are the caller's."""
+
+    session_id: str
+    recent_spans: deque[Span] = field(default_factory=lambda: deque(maxlen=50))
+    tool_counts: dict[str, int] = field(default_factory=dict)
+    total_cost: float = 0.0
+    created_at: datetime = field(default_factory=now)
+    last_activity: datetime = field(default_factory=now)
+    agent_role: str | None = None
+    sprint_id: str | None = None
+    context_reset: bool = False
+    blocked: bool = False
+    block_reason: str | None = None
+
+    def __post_init__(self) -> None:
+        self.lock = threading.RLock()
+        self.histories: OrderedDict[Hashable, History] = OrderedDict()
+
+    def add_span(self, span: Span) -> None:
+        with self.lock:
+            self.recent_spans.appendleft(span)
+            self.tool_counts[span.name] = self.tool_counts.get(span.name, 0) + 1
+            self.last_activity = now()
+
+    def get_context(self, window: int = 10) -> dict[str, Any]:
+        with self.lock:
+            return {
+                "recent_spans": list(self.recent_spans)[:window],
+                "tool_counts": dict(self.tool_counts),
+                "total_tools": sum(self.tool_counts.values()),
+                "session_duration_s": (now() - self.created_at).total_seconds(),
+            }
+
+    def get_recent_tool_sequence(self, n: int = 5) -> list[str]:
+        return [span.name for span in self.get_context(n)["recent_spans"]]
+
+
+class SessionManager:
+    """Keeps the most recently active sessions until they have been idle for too long."""
+
+    def __init__(self, max_sessions: int = 100, session_ttl_seconds: float = 3600) -> None:
+        require_number("max_sessions", max_sessions, 1)
+        require_number("session_ttl_seconds", session_ttl_seconds, 0.0)
+        self.max_sessions, self.session_ttl_seconds = max_sessions, session_ttl_seconds
+        self._sessions: OrderedDict[str, SessionState] = OrderedDict()
+        self._lock = threading.RLock()
+
+    @property
+    def session_count(self) -> int:
+        with self._lock:
+            return sum(self._find(session_id) is not None for session_id in list(self._sessions))
+
+    def get_or_create(self, session_id: str) -> SessionState:
+        with self._lock:
+            state = self._sessions[session_id] = self._find(session_id) or SessionState(session_id)
+            state.last_activity = now()
+            self._sessions.move_to_end(session_id)
+            while len(self._sessions) > self.max_sessions:
+                self._sessions.popitem(last=False)
+            return state
+
+    def add_span(self, session_id: str, span: Span) -> None:
+        self.get_or_create(session_id).add_span(span)
+
+    def get_context(self, session_id: str, window: int = 10) -> dict[str, Any]:
+        return self.get_or_create(session_id).get_context(window)
+
+    def block(self, session_id: str, reason: str) -> None:
+        """Refuse every call of a session until `unblock`. The guard itself never does this."""
+        state = self.get_or_create(session_id)
+        state.block_reason, state.blocked = reason, True
+
+    def unblock(self, session_id: str) -> None:
+        if state := self._find(session_id):
+            state.blocked, state.block_reason = False, None
+
+    def is_blocked(self, session_id: str) -> bool:
+        state = self._find(session_id)
+        return state is not None and state.blocked
+
+    def get_block_reason(self, session_id: str) -> str | None:
+        return state.block_reason if (state := self._find(session_id)) else None
+
+    def clear(self, session_id: str) -> None:
+        with self._lock:
+            self._sessions.pop(session_id, None)
+
+    def clear_all(self) -> None:
+        with self._lock:
+            self._sessions.clear()
+
+    def _find(self, session_id: str) -> SessionState | None:
+        with self._lock:
+            state = self._sessions.get(session_id)
+            if state and (now() - state.last_activity).total_seconds() > self.session_ttl_seconds:
+                del self._sessions[session_id]
+                return None
+            return state
+
+
+session_manager = SessionManager()
