@@ -49,7 +49,7 @@ def message_of(raw: dict[str, Any]) -> Message:
         if not isinstance(part, dict):
             texts.append(content_text(part))
         elif not _take(message, part) and role:
-            texts.append(content_text(part["content"] if "content" in part else part))
+            texts.append(content_text(part.get("content", part)))
     message.text = "\n".join(filter(None, texts))
     message.calls += map(_call, objects(raw.get("tool_calls")))
     if legacy := object_at(raw, "function_call"):

@@ -122,7 +122,7 @@ class _Reading:
         names = [str(child.trajectory_id or f"agent-{n}") for n, child in enumerate(children, 1)]
         outer = self.embedded
         self.embedded = {name: (child, path) for name, child in zip(names, children, strict=True)}
-        file, cwd = path and str(path), (trajectory.agent.extra or {}).get("cwd")
+        file, cwd = str(path) if path else None, (trajectory.agent.extra or {}).get("cwd")
         for number, step in enumerate(trajectory.steps, 1):
             if not step.is_copied_context:
                 builder.file, builder.agent_id = file, agent_id
@@ -195,7 +195,8 @@ class _Reading:
                 spawn.peer = name
             return
         elif not reference.trajectory_path:
-            return self._unresolved(name, f"{self.source.name}: no sub-agent has the id {name!r}")
+            self._unresolved(name, f"{self.source.name}: no sub-agent has the id {name!r}")
+            return
         elif linked := self._open(path, reference.trajectory_path):
             found = linked
         else:
@@ -204,7 +205,7 @@ class _Reading:
         while name in self.agents or name == MAIN_AGENT:
             name += f"-{len(self.agents) + 1}"
         stated = child.agent.extra or {}
-        agent = Agent(name, child.agent.name, parent_id=parent_id, file=path and str(path))
+        agent = Agent(name, child.agent.name, parent_id=parent_id, file=str(path) if path else None)
         agent.internal = stated.get("internal") is True or "summarization_index" in stated
         agent.outcome = next(
             (each for each in AgentOutcome if each == stated.get("outcome")), agent.outcome

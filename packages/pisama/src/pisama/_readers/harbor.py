@@ -88,7 +88,8 @@ def _trial(folder: Path) -> Trace:
 def _add_logs(builder: Builder, folder: Path) -> None:
     """Harbor writes ATIF after the run, so a crash may leave only the agent's own log."""
     if (folder / "trajectory.json").is_file():
-        return add_trajectory(Source(folder / "trajectory.json"), builder)
+        add_trajectory(Source(folder / "trajectory.json"), builder)
+        return
     for pattern, reader in _OWN_LOGS:
         for source in map(Source, sorted(folder.glob(pattern))):
             for span in (span for trace in reader.read(source) for span in trace.spans):

@@ -39,6 +39,7 @@ _TOKENS = {
         "prompt_details.cache_write",
     ),
 }
+_NO_CONTENT = "tool spans hold no arguments or results; turn on content capture to have them judged"
 _MOST_PARALLEL_CALLS = 256
 
 
@@ -220,8 +221,10 @@ class _Run:
         if "isError" in wrapped or "tool_call_id" in wrapped:  # MCP's and LangChain's envelopes.
             output = wrapped.get("content")
         builder.result(call, output or node.error, True if failed else None)
-        if output is None and not failed:  # Instrumentations record content only when asked to.
-            call.output_data = None
+        if output is None and node.get(*_INPUT) is None and not call.input_data:
+            # Content is opt-in. Calls of which nothing is known must not look like repeats.
+            call.input_data = {"unrecorded": node.id}
+            builder.trace.warnings.append(_NO_CONTENT)
         call.start_time, call.end_time, call.step = node.start, node.end, node.step
         self.calls[node], self.last_tool = call, node
 

@@ -41,12 +41,14 @@ _ERROR_FIRST = re.compile(
 )
 _TOOL_REFUSES = re.compile(
     r"Usage: \w+ [<\[]|No file open|(?:File|Directory) \S+ (?:not found|does not exist)"
+    r"|/[\w/.-]{1,60}sh: line \d+: "
 )
 _COMMAND_FAILS = re.compile(
     r"\n(?:(?:\w{1,40}\.){0,6}\w{0,60}(?:Error|Exception)(?::|\r?\n|$)|Exception in thread "
     r"|[\w/.-]{1,60}: [^\n]{0,300}(?:command not found|No such file or directory"
-    r"|Permission denied|syntax error|unexpected EOF)"
-    r"|(?:fatal|error|Error|ERROR|E): |FAILED \(|FAIL\s|npm (?:ERR!|error)|make: \*\*\*"
+    r"|Permission denied|syntax error|unexpected EOF|: not found)|Try '[\w-]+ --help'"
+    r"|(?:[\w-]{1,30}: )?(?:fatal|error|Error|ERROR|E): "
+    r"|FAILED \(|FAIL\s|npm (?:ERR!|error)|make: \*\*\*"
     r"|=* ?\d+ (?:failed|errors?)\b(?<!\b0 failed)(?<!\b0 errors)|\[ERROR\] |BUILD FAILED"
     r"|Segmentation fault)"
 )
@@ -83,7 +85,7 @@ def status_of(output: str, action: Action | None, exit_code: int | None = None) 
         last_lines = "\n" + "\n".join(end.rsplit("\n", 4)[1:])
         failed = _COMMAND_FAILS.search(last_lines) and not _STILL_RUNNING.match(start)
     else:
-        failed = _TOOL_REFUSES.match(start)
+        failed = bool(_TOOL_REFUSES.match(start))
     return SpanStatus.ERROR if failed or _ERROR_FIRST.match(start) else SpanStatus.OK
 
 
