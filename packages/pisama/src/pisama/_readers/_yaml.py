@@ -16,6 +16,8 @@ def load_yaml(name: str, content: bytes) -> Any:
         _measure(name, content)
         documents = [d for d in yaml.load_all(content, _LOADER) if d is not None]
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml's own limit, met while it looks ahead.
+            raise over_limit(f"{name}: the nesting", "PISAMA_MAX_NESTING") from None
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise TraceError(f"{name}:{line}: not valid YAML: {error.problem}") from None
     except yaml.YAMLError as error:

@@ -118,6 +118,9 @@ class Source:
     def _open(self) -> Iterator[IO[bytes]]:
         assert self.path
         try:
+            if self._piped is not None:
+                yield io.BytesIO(self._piped)
+                return
             raw = gzip.GzipFile(self.path) if ".gz" in self.suffixes else io.FileIO(self.path)
             with io.BufferedReader(cast(io.RawIOBase, raw), 2**18) as stream:
                 yield stream
@@ -125,6 +128,14 @@ class Source:
             raise MissingTraceError(f"{self.name}: no such file or folder") from None
         except (OSError, EOFError, zlib.error) as error:
             raise TraceError(f"{self.name}: cannot be read: {error}") from None
+
+    @cached_property
+    def _piped(self) -> bytes | None:
+        """The content of a pipe, which can be read only once."""
+        if not (self.path and self.path.is_fifo()):
+            return None
+        with self.path.open("rb") as pipe:
+            return pipe.read(limit("PISAMA_MAX_FILE_BYTES") + 1)
 
     @cached_property
     def _document(self) -> Any:

@@ -1,0 +1,27 @@
+"""Every test, and every Python that it starts, runs with the network shut and an empty home."""
+
+import os
+import runpy
+from pathlib import Path
+
+import pytest
+
+OFFLINE = Path(__file__).parent / "tests" / "support" / "offline"
+runpy.run_path(str(OFFLINE / "sitecustomize.py"))
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, monkeypatch, tmp_path_factory):
+    if request.node.get_closest_marker("packaging"):
+        yield
+        return
+    home = tmp_path_factory.mktemp("home")
+    attempts = home / ".network-attempts"
+    for name in list(os.environ):
+        if name.startswith(("PISAMA_", "CLAUDE_", "XDG_")) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("NETWORK_ATTEMPTS", str(attempts))
+    monkeypatch.setenv("PYTHONPATH", str(OFFLINE), prepend=os.pathsep)
+    yield
+    assert not attempts.exists(), f"tried to reach {attempts.read_text()}"
