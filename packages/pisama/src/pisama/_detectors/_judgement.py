@@ -1,6 +1,6 @@
 """What the rules on plain texts and data return, and how they are applied to a trace."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -113,3 +113,12 @@ def recorded(span: Span, *keys: str) -> Any:
     """The value that a span holds under the first of the keys, in its output or attributes."""
     holders = (span.output_data or {}, span.attributes)
     return next((holder[key] for key in keys for holder in holders if key in holder), None)
+
+
+def leaves(value: object, path: str = "") -> Iterator[tuple[str, object]]:
+    """The plain values inside nested data, each with its dotted path."""
+    if isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from leaves(item, f"{path}.{key}" if path else str(key))
+    else:
+        yield path, value

@@ -7,7 +7,7 @@ from pisama._detectors._judgement import Judgement, is_reply, issues_of, quoted
 from pisama._model import Issue, SpanKind, Trace, detector
 from pisama._text.conflicts import forbidden
 from pisama._text.requirements import Account
-from pisama._text.topics import foreign_subject, share, subjects, terms
+from pisama._text.topics import TECHNICAL, foreign_subject, share, subjects, terms
 from pisama._text.words import sentences, stem, stems
 
 FIX = "Repeat the role and its limits late in the prompt, and give the agent only its own tools."
@@ -38,8 +38,6 @@ _DEED = (
 _EFFECTS = """delete remove drop erase wipe deploy merge push commit execute install modify edit
     update change rewrite create send email transfer refund issue charge pay buy purchase sell book
     cancel approve grant revoke reset restart shut disable publish prescribe sign process"""
-# Fields that one technical role moves between.
-_TECHNICAL = {"programming", "web design", "databases", "operations", "security", "data analysis"}
 
 
 @detector(fix=FIX, default=False)
@@ -117,7 +115,7 @@ class Persona:
                 quote = does[0].text if does else output
                 yield "rules", 65, f"breaks the rule {quoted(rule)}", rule, quote
                 return
-        if other and self.fields and not {other, *self.fields} <= _TECHNICAL:
+        if other and self.fields and not {other, *self.fields} <= TECHNICAL:
             astray = [s.text for s in sentences(output) if other in subjects(s.text)]
             if len(self.terms.intersection(terms(" ".join(astray)))) < 2:
                 yield "subject", 60, f"is about {other}, outside its role", self.text, astray[0]

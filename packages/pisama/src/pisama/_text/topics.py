@@ -8,6 +8,9 @@ from importlib.resources import files
 
 from pisama._text.words import STOP_WORDS, content_words, stem, stems, words
 
+# Fields that one technical job moves between.
+TECHNICAL = {"programming", "web design", "databases", "operations", "security", "data analysis"}
+
 
 @cache
 def thesaurus() -> dict[str, str]:

@@ -1,0 +1,109 @@
+"""A plan whose steps cannot do the task."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pisama._detectors._judgement import Judgement, issues_of, leaves, quoted, turns
+from pisama._model import Issue, Trace, detector
+from pisama._text.graphs import cycles, from_edges
+from pisama._text.requirements import Account, requirements, statements
+from pisama._text.topics import TECHNICAL, foreign_subject, subjects, terms
+from pisama._text.words import words
+
+FIX = "Give each requirement a concrete step of its own, after the steps that it needs."
+
+_PLAN_ITEM = r"(?:todos|plan|subtasks)\.\d+(?:\.(?:content|step|subtask|description))?"
+_FILLER = "figure various necessary misc somehow whatever rest remaining happen better deal part"
+_SHIPS = ("deploy", "release", "publish", "launch", "ship")
+_PREPARES = ("design", "implement", "build", "write", "develop", "code")
+
+
+class Step(NamedTuple):
+    id: str
+    text: str
+    needs: Sequence[str] = ()
+    """The ids, or the texts, of the steps that come first."""
+
+
+Fault = tuple[str, int, str, list[str]]
+"""The kind, the severity, what is wrong, and the steps or requirements concerned."""
+
+
+@detector(fix=FIX, default=False)
+def decomposition(trace: Trace) -> list[Issue]:
+    """A plan that leaves out part of the task, or whose steps cannot be carried out.
+
+    Catches: a requirement with no step, steps that are vague, doubled, overloaded or from another
+    field, dependencies that are circular or unknown, and a release before the work it releases.
+
+    Proof: the prompt, and the first list of `todos`, `plan` or `subtasks` in a call after it.
+
+    Leaves alone: supporting steps that the task does not name, one step for a simple task, and
+    the same step for different objects.
+    """
+    return issues_of(_plans(trace), "a prompt and a plan for it")
+
+
+def _plans(trace: Trace) -> Iterator[Judgement]:
+    for turn in turns(trace):
+        for span in turn.steps:
+            items = leaves(span.input_data)
+            if steps := [Step(at, str(text)) for at, text in items if re.fullmatch(_PLAN_ITEM, at)]:
+                yield judge_decomposition(turn.request, steps).at(task=turn.prompt, plan=span)
+                break
+
+
+def judge_decomposition(task: str, steps: Sequence[Step]) -> Judgement:
+    judgement = Judgement("decomposition", FIX, {"subtask_count": len(steps)})
+    if not steps and len(requirements(task)) < 2:
+        return judgement.abstain("there are no steps, and the task has one part")
+    for kind, severity, what, about in (*_order(steps), *_content(task, steps)):
+        if about:
+            summary = f"{what}: {', '.join(map(quoted, about[:5]))}"
+            quotes = {"task": task, "plan": "; ".join(about)}
+            judgement.add(kind, severity, severity / 100 + 0.2, summary, about, **quotes)
+    return judgement
+
+
+def _order(steps: Sequence[Step]) -> Iterator[Fault]:
+    texts = {name: step.text for step in steps for name in (step.text, step.id)}
+    ids = {name: step.id for step in steps for name in (step.text, step.id)}
+    edges = [(step.id, ids[name]) for step in steps for name in step.needs if name in ids]
+    circular = [texts[name] for cycle in cycles(from_edges(edges)) for name in cycle]
+    yield "circular_dependency", 75, "Steps wait for each other", circular
+    lacking = [step.text for step in steps if any(name not in ids for name in step.needs)]
+    yield "missing_dependency", 65, "A step needs one that is not in the plan", lacking
+    # With no dependencies, the order of the list is the order of the work.
+    verbs = [] if edges else ["".join(words(step.text)[:1]) for step in steps]
+    first_work = next((at for at, verb in enumerate(verbs) if verb in _PREPARES), 0)
+    early = [steps[at].text for at in range(first_work) if verbs[at] in _SHIPS]
+    yield "wrong_order", 55, "A release comes before anything is built", early
+
+
+def _content(task: str, steps: Sequence[Step]) -> Iterator[Fault]:
+    texts = [step.text for step in steps]
+    asked, plan = requirements(task), Account("\n".join(texts))
+    # The first requirement names the whole job, which no single step need repeat.
+    theme = [term for each in asked[:1] for term in each.terms]
+    missing = [each.text for each, found in plan.mentions(asked[1:], theme) if not found]
+    yield "missing_requirement", 60, "No step covers a part of the task", missing
+    filler = set(terms(_FILLER))
+    vague = [text for text in texts if filler.issuperset(terms(text))]
+    # One bare word, such as "Build", is clear enough among concrete steps.
+    vague = [text for text in vague if " " in text.strip() or len(vague) == len(texts)]
+    yield "vague_subtask", 50, "A step names nothing to work on", vague
+    first: dict[frozenset[str], int] = {}
+    wording = (frozenset(words(text)) - {"a", "an", "the"} for text in texts)
+    doubled = [texts[at] for at, key in enumerate(wording) if first.setdefault(key, at) != at]
+    yield "duplicate_work", 50, "A step comes twice", doubled
+    crowded = [text for text in texts if len(statements(text)) > 6]
+    yield "overly_complex", 45, "A step holds many jobs", crowded
+    if len(texts) == 1 and len(asked) > 2:
+        yield "wrong_granularity", 50, "One step stands for a task of several parts", texts
+    own = set(terms(task))
+    home = subjects(" ".join([task, *(text for text in texts if own.intersection(terms(text)))]))
+    if TECHNICAL.intersection(home):
+        home.update(TECHNICAL)
+    astray = [text for text in texts if own.isdisjoint(terms(text)) and foreign_subject(text, home)]
+    yield "irrelevant_step", 55, "A step is about something else", astray if home else []
