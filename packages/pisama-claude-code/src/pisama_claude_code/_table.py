@@ -10,7 +10,7 @@ from rich.text import Text
 from pisama import FileResult
 from pisama._cli.options import stop, warn
 from pisama._model import WARNING
-from pisama._reports.wording import compact, printable
+from pisama._reports.wording import agent_count, compact, printable
 from pisama_claude_code._locate import session_id
 
 
@@ -46,7 +46,7 @@ def _row(result: FileResult) -> tuple[str, ...]:
         f"{result.last_active.astimezone():%Y-%m-%d %H:%M}" if result.last_active else "",
         session_id(Path(result.file))[:8],
         result.title or "",
-        str(result.stats["subagents"] + 1),
+        str(agent_count(result)),
         compact(sum(result.stats["usage"].values())),
         str(sum(issue.severity >= WARNING for issue in result.issues)),
     )

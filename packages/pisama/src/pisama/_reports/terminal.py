@@ -70,9 +70,9 @@ class TerminalReport:
     def _agents(self, result: FileResult) -> None:
         involved = {agent for issue in self._visible(result) for agent in issue.agents}
         rows = list(wording.agent_tree(result.agents))
-        if len(rows) > _MOST_AGENTS:
-            involved |= {agent.parent_id or "" for agent, _ in rows if agent.agent_id in involved}
-            rows = [row for row in rows if not row[1] or row[0].agent_id in involved]
+        involved |= {agent.parent_id or "" for agent, _ in rows if agent.agent_id in involved}
+        spare = max(_MOST_AGENTS - len(involved), 1)
+        rows = [row for i, row in enumerate(rows) if i < spare or row[0].agent_id in involved]
         self._line()
         room = min(self._width - 38, max(len(a.label) + 3 * len(b) for a, b in rows))
         for agent, branches in rows:
@@ -89,7 +89,7 @@ class TerminalReport:
                 (work if agent.calls or agent.tokens else "", "dim"),
             )
         if hidden := len(result.agents) - len(rows):
-            self._line((f"  … and {count(hidden, 'agent')} with no issue", "dim"))
+            self._line((f"  … and {count(hidden, 'more agent')} with no issue", "dim"))
 
     def _issue(self, issue: Issue) -> None:
         level = wording.level(issue.severity)

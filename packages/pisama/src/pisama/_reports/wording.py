@@ -59,8 +59,14 @@ def verdict(result: FileResult) -> tuple[str, str]:
     return "clean", "No issues found"
 
 
+def agent_count(result: FileResult) -> int:
+    """The tree may hold more than the spawn calls that `stats` counts, such as forked skills."""
+    return max(len(result.agents), int(result.stats["subagents"]) + 1)
+
+
 def facts(result: FileResult) -> list[str]:
-    calls, errors, subagents = (result.stats[k] for k in ("tool_calls", "tool_errors", "subagents"))
+    calls, errors = result.stats["tool_calls"], result.stats["tool_errors"]
+    subagents = agent_count(result) - 1
     used = sum(result.stats["usage"].values())
     parts = [
         result.format,
