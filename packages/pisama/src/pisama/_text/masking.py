@@ -67,3 +67,13 @@ def mask(text: str, counts: Counter[str] | None = None) -> str:
             if found and counts is not None:
                 counts[kind] += found
     return text
+
+
+def sensitive(text: str) -> list[tuple[str, str]]:
+    """The kind and the text of each part that `mask` would hide."""
+    return [
+        (kind, match[0].removeprefix(match.groupdict().get("keep") or ""))
+        for kind, sign, pattern, _ in _compiled()
+        if sign in text
+        for match in pattern.finditer(text)
+    ]
