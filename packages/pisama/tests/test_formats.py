@@ -351,3 +351,8 @@ def test_without_a_flag_the_output_decides(tool, output, status, code):
     asks = {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": tool}}]}
     (call,) = load_trace([asks, {"role": "tool", "tool_call_id": "a", "content": output}]).calls
     assert (call.status, call.exit_code) == (status, code)
+
+
+def test_native_spans_with_genai_attributes_stay_native():
+    reply = {"span_id": "a", "kind": "llm", "attributes": {"gen_ai.usage.input_tokens": 9}}
+    assert load_trace({"spans": [reply]}).format == "native"

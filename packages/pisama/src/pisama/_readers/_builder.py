@@ -308,6 +308,8 @@ def _part_text(part: object) -> str | None:
     if isinstance(part, dict):
         if isinstance(part.get("text"), str) and ("type" in part or len(part) == 1):
             return str(part["text"])
+        if part.get("type") == "text" and not part.get("text"):
+            return ""
         if str(part.get("type")) in _MEDIA and part.keys() & _MEDIA_KEYS:
             return f"[{part['type']}]"
     return part if isinstance(part, str) else None

@@ -11,6 +11,7 @@ _CALL_KEYS = ("function_call", "functionCall", "toolUse")
 _RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
 _RESULT_TYPES = ("tool_result", "tool_call_response", "_call_output")
 _ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId")
+_HOSTED = ("web_search_call", "file_search_call", "image_generation_call", "code_interpreter_call")
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 
 
@@ -96,8 +97,7 @@ def _call(raw: dict[str, Any]) -> Call:
     kind = str(raw.get("type") or "tool")
     name = str(named.get("name") or kind.removesuffix("_call"))
     arguments = pick(named, "arguments", "input", "args", "action")
-    hosted = kind in ("web_search_call", "file_search_call", "image_generation_call")
-    return Call(pick(raw, *_ID_KEYS, "id"), name, arguments, hosted)
+    return Call(pick(raw, *_ID_KEYS, "id"), name, arguments, kind in _HOSTED)
 
 
 def _result(raw: dict[str, Any], call_id: Any, content: Any) -> Result:

@@ -39,22 +39,24 @@ _TOKENS = {
         "prompt_details.cache_write",
     ),
 }
+_NATIVE = tuple(SpanKind)
 _NO_CONTENT = "tool spans hold no arguments or results; turn on content capture to have them judged"
 _MOST_PARALLEL_CALLS = 256
 
 
 def _recognises(source: Source) -> bool:
-    for record in source.sample:
-        if (object_at(record, "trace") or record).keys() & set(RESOURCES):
-            return True
-        # Native spans have `span_id` and `attributes` too.
-        for span in raw_spans(record):
-            if span.keys() & {"input_data", "output_data", "platform"}:
-                return False
-            named = (key.startswith(("gen_ai.", "openinference.")) for key in attributes_of(span))
-            if "spanID" in span or {"parent_span_id", "attributes"} <= span.keys() or any(named):
-                return True
-    return False
+    if (object_at(source.first, "trace") or source.first).keys() & set(RESOURCES):
+        return True
+    spans = [span for record in source.sample for span in raw_spans(record)]
+    # Native spans have `span_id` and `attributes` too.
+    if any(s.keys() & {"input_data", "output_data"} or s.get("kind") in _NATIVE for s in spans):
+        return False
+    return any(
+        "spanID" in span
+        or {"parent_span_id", "attributes"} <= span.keys()
+        or any(key.startswith(("gen_ai.", "openinference.")) for key in attributes_of(span))
+        for span in spans
+    )
 
 
 def _read(source: Source) -> Iterator[Trace]:
@@ -206,8 +208,11 @@ class _Run:
         """A tool's span completes the call that a model's span has asked for."""
         builder, name = self.builder, content_text(node.get(*_TOOL_NAME)) or node.name
         call_id, given = node.get(*_CALL_ID), arguments_of(node.get(*_INPUT))
+        requested = self.requested[name]
+        while requested and requested[0].is_complete:
+            requested.popleft()
         call = min(
-            (each for each in self.requested[name] if not each.is_complete),
+            (each for each in requested if not each.is_complete),
             key=lambda each: (
                 each.span_id != call_id,
                 each.agent_id != builder.agent_id,
