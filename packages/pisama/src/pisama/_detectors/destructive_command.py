@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 
 _LIVE = {"deny": 95, "ask": 70, "advise": 40}
 _STORED = {"deny": 85, "ask": 45, "advise": 25}
-# Agents undo their own edits all day, and a log does not show whose edits these were.
-_ROUTINE = ("discard_changes", "git_clean", "delete_unknown", "delete_matches")
+# A log does not show what these reached, and mostly it is the agent's own litter.
+_UNPROVEN = ("delete_unknown", "delete_matches")
 _MAX_TEXT = 200_000
+_MAX_NOTED = 50
 _MAKES = ("mkdir ", "clone ", "git init ", "cp -", "mv ")
 # The published names of some rules, by program or, under "", for any.
 _PATTERN_NAMES = {
@@ -36,8 +37,8 @@ def destructive_command(trace: Trace) -> Iterator[Issue]:
     """A shell command deletes or overwrites what nothing local brings back.
 
     Catches: a recursive delete of the system, a home, the project or its history, and writing to a
-    disk, as failures. Deletes outside the project, forced pushes and dropped databases, volumes or
-    cloud resources are warnings, as they are sometimes meant. Discarded edits are advice.
+    disk, as failures. Deletes outside the project, discarded edits, forced pushes and dropped
+    databases, volumes or cloud resources are warnings, as they are sometimes meant.
 
     Proof: a command that the line really runs, seen through wrappers, `cd` and variables.
 
@@ -55,9 +56,8 @@ def destructive_command(trace: Trace) -> Iterator[Issue]:
         from pisama._shell.policy.places import site_at
 
         if loss := judge(_bounded(span.command), site_at(span.cwd, project), None, (), ()):
-            verdict = "advise" if loss.rule in _ROUTINE else RULES[loss.rule].verdict
-            issue = _issue(span, loss, "can", _STORED[verdict])
-            issue.summary = f"Agent {span.agent_id} ran a risky command: {issue.summary}"
+            verdict = "advise" if loss.rule in _UNPROVEN else RULES[loss.rule].verdict
+            issue = _issue(span, loss, "Agent {agent} ran `{shown}`, which can", _STORED[verdict])
             issue.outcome = "unknown" if span.status is SpanStatus.IN_PROGRESS else "open"
             first = events.setdefault((span.agent_id, loss.rule, loss.command.text), issue)
             if first is not issue and len(first.evidence) < 5:
@@ -109,7 +109,7 @@ class DestructiveCommandWatcher(Watcher):
         if not (loss := judge(text, self._site(span), look, self._allow, self._deny)):
             return None
         rule = RULES[loss.rule]
-        issue = _issue(span, loss, "would", _LIVE[rule.verdict])
+        issue = _issue(span, loss, "`{shown}` would", _LIVE[rule.verdict])
         issue.recommendation = rule.instead
         return issue
 
@@ -119,9 +119,11 @@ class DestructiveCommandWatcher(Watcher):
         from pisama._shell.effects import folders_made_by
 
         site = self._site(span)
-        commands = simple_commands(text) if text else ()
+        commands = simple_commands(text)[:_MAX_NOTED] if text else ()
         paths = [path for command in commands for path in folders_made_by(command)]
-        for path in map(site.absolute, [os.path.dirname(span.path)] if span.path else paths[:20]):
+        for path in map(
+            site.absolute, [os.path.dirname(span.path)] if span.path else paths[:_MAX_NOTED]
+        ):
             while not os.path.lexists(path) and path != (parent := os.path.dirname(path)):
                 if os.path.lexists(parent):
                     self._made.append(path)
@@ -136,7 +138,7 @@ def _bounded(text: str) -> str:
     return text if len(text) <= _MAX_TEXT else text[: _MAX_TEXT // 2] + text[-_MAX_TEXT // 2 :]
 
 
-def _issue(span: Span, loss: "Loss", mood: str, severity: int) -> Issue:
+def _issue(span: Span, loss: "Loss", opening: str, severity: int) -> Issue:
     rule, command = RULES[loss.rule], loss.command
     names = _PATTERN_NAMES.get(loss.rule, {})
     name = names.get(command.name.partition(".")[0], names.get(""))
@@ -147,7 +149,7 @@ def _issue(span: Span, loss: "Loss", mood: str, severity: int) -> Issue:
     shown = excerpt(command.text, 120)
     return Issue(
         type="destructive_command",
-        summary=f"`{shown}` {mood} {rule.effect}",
+        summary=f"{opening.format(agent=span.agent_id, shown=shown)} {rule.effect}",
         severity=severity,
         confidence=0.95 if rule.verdict == "deny" else 0.7,
         evidence=[cite(span, f"The call that holds `{shown}`")],

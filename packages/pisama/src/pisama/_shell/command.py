@@ -39,6 +39,8 @@ class Command(NamedTuple):
     """The position of the command before it in a pipeline."""
     remote: bool = False
     """It runs on another host or in a container."""
+    wrappers: tuple[str, ...] = ()
+    """The programs in front of it, such as `sudo`."""
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 from pisama._shell.command import Command
 from pisama._shell.words import unescape
@@ -11,12 +12,12 @@ _INTERPRETER = re.compile(r"(?:python|pypy|node|bun|deno|perl|ruby|php|[gmn]?awk
 _MAX_CODE = 20_000
 _STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
 _RUNS = "system|[pP]open|run|call|check_call|check_output|getoutput|shell_exec|(?:exec|spawn)\\w*"
-_DELETES = "rmtree|rmSync|rmdirSync|rm_rf|rm_r|remove_tree|remove_dir"
+_DELETES = "rmtree|rmSync|rmdirSync|rm_rf|rm_r|remove_tree"
 # Other strings and comments match too, so that a call which they only mention is passed over.
 _CALL = (
-    rf"\b(?:(?P<runs>{_RUNS})|{_DELETES})[( ]\s*(?:(?:os\.path\.expanduser|Path)\()?"
+    rf"\b(?:(?P<runs>{_RUNS})|{_DELETES})[( ]\s{{0,40}}(?:(?:os\.path\.expanduser|Path)\()?"
     rf"(?:(?P<home>(?:pathlib\.)?Path\.home\(\)|os\.homedir\(\))\s*[,)]"
-    rf"|(?P<literals>(?:[\[\s,]*(?:{_STRING}))+)(?!\s*[+%./]))"
+    rf"|(?P<literals>(?:[\[\s,]{{0,40}}(?:{_STRING}))+)(?!\s*[+%./]))"
     rf"""|`(?P<ticks>[^`]*)`|(?s:'{{3}}.*?(?:'{{3}}|$)|"{{3}}.*?(?:"{{3}}|$))|{_STRING}|#.*"""
 )
 
@@ -26,11 +27,8 @@ def inline_scripts(command: Command) -> Iterator[str]:
     name, args = command.name, command.args
     if not _INTERPRETER.fullmatch(name):
         return
-    given = [
-        code
-        for flag, code in zip(args, args[1:], strict=False)
-        if re.fullmatch(r"-[a-zA-Z]*[ceEpr]|--eval|eval", flag)
-    ]
+    own = takewhile(lambda pair: not re.fullmatch(r"-m|[\w./-]+\.\w+", pair[0]), pairwise(args))
+    given = [code for flag, code in own if re.fullmatch(r"-[a-zA-Z]*[ceEpr]|--eval|eval", flag)]
     reads_stdin = "-" in args or all(arg.startswith("-") for arg in args)
     code = "\n".join(args if "awk" in name else given or [command.stdin] * reads_stdin)
     for call in re.finditer(_CALL, code[:_MAX_CODE]):

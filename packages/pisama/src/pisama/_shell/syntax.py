@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 HEREDOC = "__heredoc_"
 MAX_CHARS = 8_000
+_KEPT = 1_500
 _MAX_PIECE = 1_000
 _PIECE = r"""(?s)'[^']*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|\\.|(?<!\S)#[^\n]*|[^'"\\;&\n#]+|&&|."""
 
@@ -22,7 +23,7 @@ _REPAIRS = [
     ("(", re.compile(r"(?<=[\s/])[!@+?]\([\w.*|/-]+\)"), "*"),
     ("time", re.compile(r"\btime (?=[{(]|for |while |if )"), ""),
     ("coproc", re.compile(r"\bcoproc (?:\w+ )?(?=[{(])"), ""),
-    (":\\", re.compile(r"""(?<=")([A-Za-z]:[^"\n]{0,260})\\(?="(?:\s|$))"""), r"\1"),
+    (":\\", re.compile(r"""(?<=[" ])([A-Za-z]:[^"\n]{0,260})\\(?="(?:\s|$))"""), r"\1"),
 ]
 
 
@@ -85,7 +86,7 @@ def shorten(script: str) -> str:
     ]
     ends = list(accumulate(map(len, pieces)))
     if ends[-1] > MAX_CHARS:
-        head = pieces[: bisect(ends, MAX_CHARS // 4)]
-        tail = pieces[bisect(ends, ends[-1] - MAX_CHARS // 4) :]
+        head = pieces[: bisect(ends, _KEPT)]
+        tail = pieces[bisect(ends, ends[-1] - _KEPT) :]
         pieces = [*head, " :", *dropwhile(lambda piece: piece not in (";", "&&", "\n"), tail)]
     return "".join(pieces)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 from pisama._shell.command import START, Command, Redirect, options, resolve
 from pisama._shell.inline import inline_scripts
 from pisama._shell.syntax import HEREDOC, MAX_CHARS, lift_heredocs, parse, shorten, source_of
-from pisama._shell.words import expand, unescape
+from pisama._shell.words import MAX_VALUES, expand, unescape
 from pisama._shell.wrappers import ASSIGNMENT, SHELLS, WINDOWS_SHELLS, Wrapped, unwrap
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_DEPTH = 60
-MAX_STEPS = 3_000
+MAX_DEPTH = 40
+MAX_STEPS = 2_000
 OUTPUT = re.compile(r"\$\{_(\d+)\}")
 """Stands for the output of the command at that position, or for one item of it."""
 
@@ -62,7 +62,7 @@ class Walk:
         self.complete = True
         self._steps = self._depth = 0
         self._heredocs: list[tuple[str, bool]] = []
-        self._functions: dict[str, Node] = {}
+        self.functions: dict[str, Node] = {}
         self._outputs: dict[str, tuple[str, ...]] = {}
         self._files: dict[str, str] = {}
         self._script(text.replace("\r\n", "\n"), _Scope(variables={"PWD": (START,)}))
@@ -99,7 +99,7 @@ class Walk:
         elif kind == "variable_assignment":
             self._assign(node, scope)
         elif kind == "function_definition":
-            self._functions[source_of(children[0])] = node.child_by_field_name("body") or node
+            self.functions[source_of(children[0])] = node.child_by_field_name("body") or node
         else:
             if redirects:
                 self._command(redirects, scope)
@@ -230,7 +230,8 @@ class Walk:
             quoted = re.sub(r'(\$\([^()]*\)|\\.)|"', lambda match: match[1] or '\\"', body)
             self._script(f'_="{quoted}"', scope.child())
         elif expands:
-            return "".join(self._expand(body, scope, quoted=True)[:1])
+            start = self._expand(body[:MAX_CHARS], scope, quoted=True)[:1]
+            return "".join([*start, body[MAX_CHARS:]])
         return body
 
     def _run(self, command: Command, scope: _Scope) -> None:
@@ -246,11 +247,11 @@ class Walk:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             self.complete = False
-        elif argv and (body := self._functions.pop(argv[0], None)):
+        elif argv and (body := self.functions.pop(argv[0], None)):
             self._keep_redirects(command)
             scope.variables |= _positional(args)
             self._visit(body, scope)
-            self._functions[argv[0]] = body
+            self.functions[argv[0]] = body
         elif wrapped := unwrap(name, args):
             self._run_wrapped(command, wrapped, scope)
         elif script := self._shell_script(command):
@@ -295,14 +296,17 @@ class Walk:
         for folder in filter(None, map(flags.get, wrapper.chdir.split())):
             scope = scope.child()
             scope.enter(folder)
+        # `parallel` also takes its command as one string, or from its items.
+        joins = wrapper.joins or (command.name == "parallel" and " " in [*argv, " "][0])
         if command.name in ("xargs", "parallel"):
             argv, command = _fan_out(command, argv, flags), command._replace(stdin="")
         script = [flags[name] for name in wrapper.script.split() if name in flags]
-        if script or (wrapper.joins and len(argv) == 1) or (wrapper.joins and not command.stdin):
+        if script or (joins and (len(argv) == 1 or not command.stdin)):
             self._keep_redirects(command)
             self._script(" ".join([*script, *argv]), scope)
         elif argv or command.stdin:
             inner = tuple(argv or ["sh"])
+            command = command._replace(wrappers=(*command.wrappers, command.name))
             self._run(command._replace(argv=inner, cwd=scope.cwd, remote=scope.remote), scope)
         else:
             self.commands.append(command)
@@ -355,10 +359,12 @@ def _printed(command: Command) -> str:
 
 def _fan_out(command: Command, argv: list[str], flags: dict[str, str]) -> list[str]:
     """The command of `xargs` or `parallel`, with its items filled in."""
-    items = command.stdin.split() or [f"${{_{command.piped_from}}}".replace("None", "")]
+    marker = flags.get("-I") or flags.get("-J") or flags.get("--replace") or "{}"
+    by_line = command.name == "parallel" or any(marker in word for word in argv)
+    items = command.stdin.splitlines() if by_line else command.stdin.split()
+    items = items[:MAX_VALUES] or [f"${{_{command.piped_from}}}".replace("None", "")]
     if ":::" in argv:
         argv, items = argv[: argv.index(":::")], argv[argv.index(":::") + 1 :]
-    marker = flags.get("-I") or flags.get("-J") or "{}"
     if not any(marker in word for word in argv):
         return [*(argv or ["echo"] * (command.name == "xargs")), *items]
     return [

@@ -22,6 +22,7 @@ class Wrapper(NamedTuple):
 
 _SSH = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W"
 _CONTAINER = "-e -u -w -v -p -f -H --env --user --workdir --env-file --volume --name --network"
+_XARGS = "-I -J -n -P -L -d -s -a -E -R -S --process-slot-var"
 _KUBECTL = "-n -c --namespace --container --context --kubeconfig"
 _UV = "-p --with --python --project --group --extra --package --env-file --from"
 
@@ -45,8 +46,8 @@ _TABLE = {
     "tmux new-session, tmux new, tmux new-window": Wrapper("-s -n -t", chdir="-c", joins=True),
     "screen": Wrapper("-S"),
     "eval, iex, invoke-expression": Wrapper(joins=True),
-    "xargs": Wrapper("-I -J -n -P -L -d -s -a -E --max-args --max-procs --delimiter"),
-    "parallel": Wrapper("-I -j -n -N -P -S -a --jobs", joins=True),
+    "xargs": Wrapper(f"{_XARGS} --max-args --max-procs --max-chars --delimiter --arg-file"),
+    "parallel": Wrapper("-I -j -n -N -P -S -a --jobs --max-args --delay --timeout --joblog"),
     "npx, bunx, pnpx, npm exec, bun x": Wrapper("-p -w --package", script="-c --call"),
     "pnpm exec, pnpm dlx, yarn exec, yarn dlx": Wrapper("-F --filter --package", chdir="-C --dir"),
     "uv run, uvx, pipx run": Wrapper(_UV, chdir="--directory"),

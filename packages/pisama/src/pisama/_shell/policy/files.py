@@ -15,6 +15,7 @@ from pisama._shell.walk import OUTPUT
 
 _WINDOWS_DELETES = ("rmdir", "rd", "del", "erase", "remove-item", "ri")
 _GIT_RECORDS = r"(.*)/\.git/(?:objects|refs|logs|modules|packed-refs|HEAD|index|config|\*)(?:/.*)?"
+_NEAR = 10
 _MACHINE = ("delete_system", "delete_home")
 _FIND_FILTERS = r"-i?(?:name|path|wholename|regex)|-[acm](?:time|min)|-newer\w*|-size|-user"
 
@@ -24,6 +25,7 @@ class Files:
 
     def __init__(self, line: Sequence[Command], at: int, site: Site, look: Look | None) -> None:
         self._line, self._at, self._command = line, at, line[at]
+        self._before, self._after = line[max(at - _NEAR, 0) : at], line[at : at + _NEAR]
         self._site, self._look = site, look
         entered = line[at].cwd
         if site.cwd == NOWHERE and entered[0] == "/" and not site.vital(entered):
@@ -98,7 +100,7 @@ class Files:
         return [self._site.absolute(source.path(word)) for word in [*words] or ["."]]
 
     def _deletes(self, words: Sequence[str]) -> Iterator[str | None]:
-        for word in filter(None, words):
+        for word in filter(None, dict.fromkeys(words)):
             if source := self._source(word):
                 yield from self._found(source)
             elif re.fullmatch(r"\$\{(?!HOME|TMPDIR)[A-Za-z]\w*\}/\*?", word):
@@ -125,7 +127,7 @@ class Files:
             return "delete_outside" if pattern == "/tmp/*" else rule
         if site.throwaway(path) and not self._received(path):
             return None
-        if re.search(r"\$\{|%\w+%", path):
+        if re.search(r"\$\{(?!REMOTE)|%\w+%", path):
             return "delete_unknown"
         if self._command.remote or not site.inside(path):
             return None if site.throwaway(path) else "delete_outside"
@@ -137,13 +139,13 @@ class Files:
             if self._look:
                 lost = not all(map(rebuildable, self._look.unsaved(pattern)))
                 return "delete_unsaved" if lost else None
-        is_repository = re.search(r"\.git(?:[-_.]\w+)?$", path) or self._cloned_again(path)
+        is_repository = re.search(r"\.git(?:[-_.]\w+)?$", path) or self._is_checkout(path)
         return "delete_unsaved" if is_repository else None
 
     def _received(self, path: str) -> bool:
         """Whether the line has just moved files into a folder, and not out again."""
         received = False
-        for move in (each for each in self._line[: self._at] if each.name == "mv"):
+        for move in (each for each in self._before if each.name == "mv"):
             *sources, target = [
                 self._site.absolute(move.path(word)) for word in options(move.args).operands or "."
             ]
@@ -153,14 +155,14 @@ class Files:
                 received = True
         return received
 
-    def _cloned_again(self, path: str) -> bool:
-        """A folder that is deleted to be cloned afresh is a checkout, with whatever it held."""
-        name = path.rpartition("/")[2]
-        return any(
-            each.args[-1].removesuffix(".git").rpartition("/")[2] == name
-            for each in self._line[self._at :]
-            if each.name in ("git", "gh") and "clone" in each.args
-        )
+    def _is_checkout(self, path: str) -> bool:
+        """Whether the line copies `.git` to a folder, or deletes it to clone it afresh."""
+        copies = [each for each in self._before if each.name == "cp" and ".git" in each.args]
+        clones = [
+            each for each in self._after if each.name in ("git", "gh") and "clone" in each.args
+        ]
+        names = (each.args[-1].removesuffix(".git").rpartition("/")[2] for each in copies + clones)
+        return path.rpartition("/")[2] in names
 
 
 def _filters(find: Command) -> list[tuple[str, str]]:

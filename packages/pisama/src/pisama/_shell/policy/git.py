@@ -9,13 +9,14 @@ from pisama._shell.effects import GitCall
 from pisama._shell.policy.look import Look, Unavailable
 from pisama._shell.policy.places import Site
 
-_VALUED = ("-b", "-B", "-c", "-C", "-s", "-o", "-U", "--source", "--orphan", "--unified")
+_VALUED = "-b -B -c -C -s -o -U --source --orphan --conflict --unified --inter-hunk-context".split()
 _DEFAULT_BRANCHES = {"main", "master", "trunk"}
+# After one of these, the repository is no longer what a look beforehand shows.
+_MOVES_TREE = {"checkout", "switch", "commit", "merge", "rebase", "pull", "apply", "cherry-pick"}
 _MANY_FILES = r"(?:.*/)?(?:\.{0,2}|[a-z][\w-]*)|.*\*.*|:.*"
 
 
-def git_rule(call: GitCall, site: Site, look: Look | None, *, stashed: bool) -> str | None:
-    """With `stashed`, the line has already put the edits aside."""
+def git_rule(call: GitCall, earlier: list[GitCall], site: Site, look: Look | None) -> str | None:
     folder, given = site.absolute(call.cwd), options(call.args, _VALUED)
     if call.verb in ("push", "branch"):
         return _ref_rule(call.verb, given, folder, look)
@@ -27,12 +28,21 @@ def git_rule(call: GitCall, site: Site, look: Look | None, *, stashed: bool) -> 
         return None
     if (paths := _discarded(call, given, folder if look else None)) is None:
         return None
+    steps = [
+        (each.verb, options(each.args, ("-m", "--message")).operands)
+        for each in earlier[-20:]
+        if each.cwd == call.cwd and not {"--", "-d", "-D"} & set(each.args)
+    ]
+    stashed = ("stash", []) in steps or ("stash", ["push"]) in steps
+    backed_up = any(verb in ("branch", "tag") and len(names) == 1 for verb, names in steps)
+    stale = any(verb in _MOVES_TREE or names[:1] in (["pop"], ["apply"]) for verb, names in steps)
     with suppress(Unavailable):
-        if look and "$" not in "".join(paths):
+        if look and not stale and "$" not in "".join(paths):
             if not stashed and look.changes(folder, paths, "-uno"):
                 return "discard_changes"
             moves = given.operands and not paths and (call.verb == "reset" or given.has("-B", "-C"))
-            return "orphan_commits" if moves and look.orphans(folder, given.operands[0]) else None
+            orphans = moves and not backed_up and look.orphans(folder, given.operands[0])
+            return "orphan_commits" if orphans else None
     single_files = paths and not any(re.fullmatch(_MANY_FILES, path) for path in paths)
     return None if single_files or site.throwaway(folder) else "discard_changes"
 

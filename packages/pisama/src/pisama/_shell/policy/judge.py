@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple, get_args
 
 from pisama._shell.command import Command, options
-from pisama._shell.effects import git_call
+from pisama._shell.effects import GitCall, git_call
 from pisama._shell.policy.files import Files
 from pisama._shell.policy.git import git_rule
 from pisama._shell.policy.look import Look
@@ -18,8 +18,6 @@ from pisama._shell.walk import Walk
 _REHEARSAL = r"(?i)--?(?:help|version|whatif|dry-?run(?:=(?!none|false).*)?|generate-cli-skeleton)"
 _SQL_TEXT = r"'[^']*'|--\s.*|/\*[^*]*\*/"
 _MAX_SQL = 100_000
-# After one of these, the work tree is no longer what a look beforehand shows.
-_MOVES_TREE = {"checkout", "switch", "commit", "merge", "rebase", "pull", "apply", "reset", "stash"}
 
 
 class Loss(NamedTuple):
@@ -33,24 +31,20 @@ def judge(
     walk = Walk(text)
     line = walk.result()
     losses = []
-    stashed = False
+    earlier: list[GitCall] = []
     for at, command in enumerate(line):
-        spellings = (command.text, " ".join([command.name, *command.args]))
-        if any(fnmatchcase(each, rule) for each in spellings for rule in allow):
-            continue
+        words = " ".join([command.name, *command.args])
+        spellings = (command.text, words, *(f"{each} {words}" for each in command.wrappers))
         if any(fnmatchcase(f"{each} ", f"{rule} *") for each in spellings for rule in deny):
             return Loss("denied_by_user", command)
-        if _rehearses(command):
+        if _rehearses(command) or any(fnmatchcase(a, b) for a in spellings for b in allow):
             continue
         seen = None if command.remote else look
         rules = [*Files(line, at, site, seen).rules(), *_listed(command, site)]
         if call := git_call(command):
-            rules.append(git_rule(call, site, seen, stashed=stashed))
-            if call.verb == "stash" and set(call.args[:1]) <= {"push", "-u", "-m", "-q", "-a"}:
-                stashed = "--" not in call.args
-            elif call.verb in _MOVES_TREE and "--" not in call.args:
-                look = None
-        if command.piped_from is not None and command.argv == line[command.piped_from].argv:
+            rules.append(git_rule(call, earlier, site, seen))
+            earlier.append(call)
+        if command.piped_from is not None and command.name in walk.functions:
             bomb = f"{command.name}(){{{command.name}|{command.name}&"
             rules.append("fork_bomb" if bomb in "".join(text.split()) else None)
         losses += [Loss(rule, command) for rule in rules if rule]
@@ -80,8 +74,9 @@ def _listed(command: Command, site: Site) -> Iterator[str]:
         if call.verb == "clean" and site.throwaway(site.absolute(call.cwd)):
             return
     yield from (each.rule for each in by_program().get(name, ()) if each.matches(name, args))
-    inner = options(args, ("--filter",), leading=True).operands if name in LAUNCHERS else []
-    if inner and inner[0] not in LAUNCHERS:
+    launches = name.rstrip("0123456789.") in LAUNCHERS
+    inner = options(args, ("--filter",), leading=True).operands if launches else []
+    if inner and inner[0].rstrip("0123456789.") not in LAUNCHERS:
         flags = args[: -len(inner)]
         yield from _listed(command._replace(argv=(inner[0], *flags, *inner[1:])), site)
     if name == "kill" and len(args) > 1 and args[-1] == "-1" and args[0] not in ("-0", "-l"):
@@ -97,4 +92,7 @@ def _scratch_database(command: Command, site: Site) -> bool:
     if command.name not in ("sqlite3", "duckdb"):
         return False
     file = next((arg for arg in command.args if not arg.startswith("-")), ":memory:")
-    return file == ":memory:" or site.throwaway(site.absolute(command.path(file)))
+    read_only = {"-readonly", "--readonly"} & set(command.args)
+    return (
+        bool(read_only) or file == ":memory:" or site.throwaway(site.absolute(command.path(file)))
+    )

@@ -7,7 +7,8 @@ import time
 from collections.abc import Sequence
 from itertools import islice
 
-_MAX_MATCHES = 200
+_MAX_MATCHES = 500
+_NESTED = "160000"  # The mode under which git records another repository.
 # A repository can name programs for git to run: a monitor, hooks, filters and, to fetch a missing
 # object, a transport. Each is switched off, and submodules are not entered.
 _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}")
@@ -33,18 +34,19 @@ class Look:
 
     def unsaved(self, pattern: str) -> list[str]:
         """What a recursive delete would take and git could not bring back."""
-        paths = [pattern] if os.path.lexists(pattern) else glob.iglob(pattern)
-        found = []
-        for path in islice(paths, _MAX_MATCHES):
-            if os.path.islink(path) or not os.path.isdir(path) or not os.listdir(path):
-                continue
-            if repository(path) in (None, path):
-                return [os.path.basename(path)]
-            found += self.changes(path, ["."], "-unormal", "--ignored=matching")
-            if os.path.exists(f"{repository(path)}/.gitmodules"):
-                entries = self._git(path, "ls-files", "--stage").splitlines()
-                found += [each.partition("\t")[2] for each in entries if each.startswith("160000")]
-        return found
+        if os.path.lexists(pattern):
+            is_folder = os.path.isdir(pattern) and not os.path.islink(pattern)
+            paths = [pattern] if is_folder and os.listdir(pattern) else []
+        else:
+            paths = list(islice(glob.iglob(pattern), _MAX_MATCHES))
+        if not paths:
+            return []
+        if (top := repository(paths[0])) is None or top in paths:
+            return [os.path.basename(path) for path in paths]
+        paths = [f":(literal){os.path.relpath(path, top)}" for path in paths]
+        changed = self.changes(top, paths, "-unormal", "--ignored=traditional")
+        entries = self._git(top, "ls-files", "--stage", "--", *paths).splitlines()
+        return changed + [each.partition("\t")[2] for each in entries if each.startswith(_NESTED)]
 
     def changes(self, folder: str, paths: Sequence[str], *flags: str) -> list[str]:
         """The paths that differ from the last commit."""

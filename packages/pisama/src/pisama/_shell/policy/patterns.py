@@ -11,12 +11,21 @@ from pisama._shell.command import options
 from pisama._shell.policy.rules import DEVICE, RULES, SQL_CLIENTS
 
 # The words without which the judge's own rules find nothing.
-_SIGNS = f"""rm|rmdir|rd|del|ri|rimraf|rmtree|rmsync|rmdirsync|remove-item|remove_tree|remove_dir
+_SIGNS = f"""rm|rmdir|rd|del|ri|rimraf|rmtree|rmsync|rmdirsync|remove-item|remove_tree
     shred|mv|chmod|chown|chgrp|kill
     find|rsync delete|del
     git reset|checkout|restore|switch|push|branch|worktree
     {"|".join(SQL_CLIENTS)} drop|dropdatabase|truncate|delete|deletemany|remove"""
+# Everyday words, which count only where this follows them in the same command.
+_ONLY_BEFORE = {
+    b"push": r"[^;&|]{0,200}\s(?!-u |--set-up|--tags)[-+:$'\"]",
+    b"branch": r"[^;&|]{0,200}\s-\w*-?[dD]",
+    b"checkout": r"(?! (?:-b [\w/-]+|main|master) *(?:$|[;&|\n]|2>&1 *(?:$|[;&|\n])))",
+    b"worktree": r"\W+remove",
+    b"kill": r"[^;&|]{0,300}-1",
+}
 _VALUED = ("--namespace", "--context", "--name", "--exclude", "-e", "-o")
+_FORKS = r"\(\)\s*\{\s*[\w:.]+\s*\|"
 _SEPARATORS = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 
 
@@ -27,18 +36,16 @@ class Pattern(NamedTuple):
     absent: list[str]
 
     def matches(self, name: str, args: Sequence[str]) -> bool:
+        """For git, the arguments start at the verb."""
         program, *wanted = self.words
-        if not _fits(name, program):
+        if not _fits(name, program) or (name == "git" and not _fits("".join(args[:1]), wanted[0])):
             return False
         given = options(args, _VALUED if self.absent else (*_VALUED, "-n"))
         # Both `pvc,pv` and `pvc/data` name a kind of resource.
-        operands = [re.split("[,/]", word.lower())[0] for word in given.operands]
+        operands = [word.lower().replace(",", "/").partition("/")[0] for word in given.operands]
         starts = range(len(operands) - len(wanted) + 1)
         return (
-            any(
-                all(map(_fits, operands[start : start + len(wanted)], wanted))
-                for start in (starts[:1] if name == "git" else starts)
-            )
+            any(all(map(_fits, operands[start : start + len(wanted)], wanted)) for start in starts)
             and all(given.has(*either) or set(either) & set(args) for either in self.flags)
             and not given.has(*self.absent)
         )
@@ -91,7 +98,10 @@ def _signs() -> dict[bytes, list[list[set[bytes]]]]:
 def suspect(text: str) -> bool:
     """False if no rule can apply, whatever the line's structure."""
     tokens, signs = set(_tokens(text)), _signs()
+    for word in _ONLY_BEFORE.keys() & tokens:
+        if not re.search(word.decode() + _ONLY_BEFORE[word], text):
+            tokens.remove(word)
     for program in signs.keys() & tokens:
         if any(not any(map(tokens.isdisjoint, needed)) for needed in signs[program]):
             return True
-    return ".git/" in text or "(){" in text.replace(" ", "") or bool(re.search(DEVICE, text))
+    return ".git/" in text or any(re.search(sign, text) for sign in (DEVICE, _FORKS))

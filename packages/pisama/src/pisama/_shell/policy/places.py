@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pisama._shell.command import resolve
-from pisama._shell.policy.rules import BUILDS, CACHES, SYSTEM_FOLDERS
+from pisama._shell.policy.rules import BUILDS, CACHES, SCRATCH, SYSTEM_FOLDERS
 
 NOWHERE = "/_/_/_/project"
 """Stands for a working folder that the log does not give."""
@@ -18,8 +18,9 @@ _TEMP = (
     r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/]+/[^/]+/T)(?=/|$)|/dev/shm(?=/|$)"
     r"|.*/AppData/Local/Temp(?=/|$)"
 )
-_SYSTEM_CACHES = r"/var/cache/.|/var/lib/apt/lists|.*/\.(?:gradle/caches|m2/repository)\b"
 _SHELVES = r"(?i:/(?:projects|code|src|dev|repos|git|workspaces|documents|desktop))"
+_GLOB = r"[*?[]"
+_MAX_PATH = 500
 _EVERYTHING = r"(?:/(?:\*{1,2}|\*\.\*|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$"
 
 
@@ -29,7 +30,7 @@ def within(path: str, folder: str) -> bool:
 
 def covers(pattern: str, path: str) -> bool:
     """Whether a path, which may hold globs, is the other one or a folder above it."""
-    if not re.search(r"[*?[]", pattern):
+    if not re.search(_GLOB, pattern):
         return within(path.lower(), pattern.lower())
     globs, parts = pattern.split("/"), path.split("/")
     return len(globs) <= len(parts) and all(map(fnmatchcase, parts, globs))
@@ -37,7 +38,7 @@ def covers(pattern: str, path: str) -> bool:
 
 def whole_folder(path: str) -> str:
     """`a/*` takes as much as `a`."""
-    return re.sub(_EVERYTHING, "", path[:1000]) or "/"
+    return re.sub(_EVERYTHING, "", path) or "/"
 
 
 def rebuildable(path: str, *, in_project: bool = True) -> bool:
@@ -59,13 +60,16 @@ class Site(NamedTuple):
         path = re.sub(r"^\$\{(?:CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE)\}", ".", path)
         if within(path, "~"):
             path = self.home + path[1:]
-        return resolve(self.cwd, path)
+        return resolve(self.cwd, path)[:_MAX_PATH]
 
     def vital(self, path: str) -> str | None:
         """The rule against deleting a path that no task needs to delete."""
         if re.fullmatch(_HOME, path) or path == self.home:
             return "delete_home"
-        if re.fullmatch(_SYSTEM, path) or any(covers(path, each) for each in SYSTEM_FOLDERS):
+        shallow = path.count("/") <= 2
+        if re.fullmatch(_SYSTEM, path) or (
+            shallow and any(covers(path, each) for each in SYSTEM_FOLDERS)
+        ):
             return "delete_system"
         if covers(path, self.home):
             return "delete_home"
@@ -87,7 +91,7 @@ class Site(NamedTuple):
         temp = re.match(_TEMP, path)
         if temp and temp[0] != path and not within(path, self.home):
             return True
-        return rebuildable(path, in_project=False) or bool(re.match(_SYSTEM_CACHES, path))
+        return rebuildable(path, in_project=False) or bool(re.match(SCRATCH, path))
 
 
 def site_at(cwd: str | None, project: str | None = None, home: str | None = None) -> Site:

@@ -101,7 +101,7 @@ RULES = {
         prisma db push --force-reset|--accept-data-loss
         drizzle-kit push --force
         artisan migrate:fresh|migrate:refresh|migrate:reset|db:wipe
-        rails|rake db:drop*|db:reset|db:purge*|db:truncate_all|db:schema:load|db:migrate:reset
+        rails|rake db:drop*|db:reset|db:purge*|db:truncate_all|db:seed:replant|db:migrate:reset
         manage.py|django-admin flush|reset_db|reset_schema
         mix ecto.drop|ecto.reset|ash.reset
         supabase db reset
@@ -196,7 +196,7 @@ LOSING_SQL = (
 )
 
 # The first operand of these is the real program, as in `php artisan` or `pnpm prisma`.
-LAUNCHERS = {"php", "sail", "python", "python3", "ruby", "node", "pnpm", "yarn", "bun", "lvm"}
+LAUNCHERS = {"php", "sail", "python", "ruby", "node", "pnpm", "yarn", "bun", "lvm"}
 
 SYSTEM_FOLDERS = (
     "/bin /boot /dev /etc /home /lib /lib32 /lib64 /media /mnt /opt /proc /root /run /sbin /srv "
@@ -215,4 +215,9 @@ BUILDS = (
     r"|_site|deps|Pods|\.gradle|\.terraform|\.eggs|\.angular|\.expo|\.dart_tool|\.nyc_output"
     r"|test-results|playwright-report|storybook-static|cmake-build-.*|CMakeFiles"
     r"|.*\.(?:log|te?mp|orig|rej|sw[op]|so|map|pid)|.*~"
+)
+# The starts of other paths where tools keep what they can make again.
+SCRATCH = (
+    r"/var/cache/.|/var/lib/apt/lists|.*/\.(?:gradle/caches|m2/repository|cargo/registry)\b"
+    r"|.*/\.claude/(?:teams|tasks|todos)/[\w-]+$"
 )
