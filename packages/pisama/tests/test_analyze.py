@@ -84,6 +84,12 @@ def test_a_file_as_users_save_it_reads_like_a_clean_one(tmp_path, name, encode):
     assert result.warnings == []
 
 
+@pytest.mark.parametrize("part", [lambda trace: trace, lambda trace: trace["spans"]])
+def test_a_document_saved_as_jsonl_is_read(tmp_path, part):
+    (tmp_path / "run.jsonl").write_text(json.dumps(part(looping().to_dict()), indent=2))
+    assert analyze(tmp_path / "run.jsonl").issues[0].type == "loop"
+
+
 def test_bad_lines_are_named_and_the_rest_is_analysed(tmp_path):
     lines = as_lines(looping()).splitlines()
     path = tmp_path / "run.jsonl"

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from pisama._model.errors import MissingTraceError, limit, over_limit, require_s
 _T = TypeVar("_T")
 _SAMPLE_RECORDS = 20
 _LISTED_BAD_LINES = 10
+# An array or an indented object, whatever the file is called.
+_DOCUMENT_START = re.compile(rb"\s*(?:\[\s*\{|\{\s*\n\s+\")")
 
 
 class Source:
@@ -31,7 +34,6 @@ class Source:
         self.name = self.file or "the input"
         self.warnings: list[str] = []
         self.suffixes = {suffix.lower() for suffix in path.suffixes} if path else set()
-        self._streamed = bool(self.suffixes & {".jsonl", ".ndjson"})
         self._value = value
 
     @cached_property
@@ -128,6 +130,10 @@ class Source:
             raise MissingTraceError(f"{self.name}: no such file or folder") from None
         except (OSError, EOFError, zlib.error) as error:
             raise TraceError(f"{self.name}: cannot be read: {error}") from None
+
+    @cached_property
+    def _streamed(self) -> bool:
+        return bool(self.suffixes & {".jsonl", ".ndjson"}) and not _DOCUMENT_START.match(self.start)
 
     @cached_property
     def _piped(self) -> bytes | None:
