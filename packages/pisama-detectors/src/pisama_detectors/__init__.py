@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         detect_langgraph_state_corruption,
         detect_langgraph_tool_failure,
     )
+    from pisama_detectors._langgraph._recorder import record_langgraph
     from pisama_detectors._n8n._api import (
         detect_n8n_complexity,
         detect_n8n_cycle,
@@ -72,6 +73,7 @@ else:
             " detect_langgraph_edge_misroute detect_langgraph_parallel_sync"
             " detect_langgraph_recursion detect_langgraph_state_corruption"
             " detect_langgraph_tool_failure",
+            "._langgraph._recorder": "record_langgraph",
             "._n8n._api": "detect_n8n_complexity detect_n8n_cycle detect_n8n_error"
             " detect_n8n_resource detect_n8n_schema detect_n8n_timeout",
             "._openclaw._api": "detect_openclaw_channel_mismatch detect_openclaw_elevated_risk"
@@ -134,5 +136,6 @@ __all__ = [
     "detect_specification",
     "detect_withholding",
     "detect_workflow",
+    "record_langgraph",
     "run_all_detectors",
 ]
