@@ -60,7 +60,7 @@ if TYPE_CHECKING:
         StreamingDetection,
     )
     from pisama.agents.session import SessionManager, session_manager
-    from pisama.agents.tools import create_check_tool, pisama_check_handler
+    from pisama.agents.tools import check_tool_options, create_check_tool, pisama_check_handler
     from pisama.agents.types import BridgeResult, HookContext, HookInput, HookJSONOutput
 else:
     __getattr__ = lazy_exports(
@@ -85,7 +85,7 @@ else:
             ".openhands_adapter": "OpenHandsEventStreamAdapter StreamingCallback"
             " StreamingDetection",
             ".session": "SessionManager session_manager",
-            ".tools": "create_check_tool pisama_check_handler",
+            ".tools": "check_tool_options create_check_tool pisama_check_handler",
             ".types": "BridgeResult HookContext HookInput HookJSONOutput",
         },
     )
@@ -135,6 +135,7 @@ __all__ = [
     "analyze_atif_batch",
     "check",
     "check_compliance",
+    "check_tool_options",
     "claude_hooks",
     "clear_indication_callbacks",
     "configure_bridge",

@@ -1,0 +1,1 @@
+"""Whether sources bear a text out. `verdict.judge` is the way in."""

@@ -1,0 +1,158 @@
+"""What grounding knows about words: which mean the same, and which exclude each other."""
+
+import re
+from functools import lru_cache
+
+from pisama._text.words import NEGATIONS, stem, stems, vocabulary
+
+GOOD = stems(
+    """healthy ok okay fine operational online available reachable ready alive live stable normal
+    green pass success complete finish done work clean cleanly valid resolve fix recover responsive
+    smoothly intact"""
+)
+BAD = stems(
+    """fail error err fatal exception traceback panic crash down outage offline unhealthy degrade
+    unavailable unreachable unresponsive unsuccessful unstable broken dead timeout refuse deny
+    reject decline forbidden unauthorized invalid abort kill stop exit bounce miss corrupt
+    insufficient problem trouble red unable cannot oomkilled conflict expire cancel rollback"""
+)
+UNFINISHED = stems("pending queue wait await schedule incomplete unfinished")
+# Verbs that tell of success where their clause says nothing else of the outcome.
+ACHIEVED = stems(
+    """send deliver create delete remove save write upload download install deploy release publish
+    merge push commit apply migrate update restart start connect compile build pay charge refund
+    transfer process book confirm approve accept restore copy sync find exist issue renew grant
+    move receive insert import export add clone fetch load respond return place submit launch"""
+)
+
+# Words that tell how a claim is known or join it to the next, and need no support.
+FRAMING = stems(
+    """according base show indicate report say state mention note describe discuss explain suggest
+    appear seem look tell see check confirm verify result output log metric data record response
+    source passage article document text context information summary given provide answer question
+    currently right overall total additionally finally furthermore moreover actually unfortunately
+    sure got get go come came make take took put use include following respectively example
+    approximately roughly nearly around exactly today far back everything thing one set new up
+    status good news expected despite highlight emphasize express add reveal involve feature offer
+    various additional specific key main important significant detail point topic regarding related
+    like likely well known receive lead cause remain continue allow ensure help need try keep way
+    step follow summarize conclusion hence meanwhile instead typically generally usually often also
+    located situated certain particular able specifically consider call recommend necessary
+    announce crucial believe different argue potential impact determine effort factor aim focus part
+    alternatively primarily ultimately especially eventually depend retry attempt api ssh http url json cli ci pr
+    id sql utc current"""
+)
+DENIALS = NEGATIONS | vocabulary("lack lacks lacked lacking")
+UNIVERSAL = vocabulary("all every everything each entire whole fully both")
+PARTIAL = vocabulary("some most other others rest remaining except several many few partly mostly")
+ROUGH = vocabulary("about around roughly approximately nearly almost some circa")
+BOUNDS = dict.fromkeys(["over", "above", "more", "least", "exceeds", "exceeded"], 1)
+BOUNDS |= dict.fromkeys(["under", "below", "less", "fewer", "within"], -1)
+ROLES = dict.fromkeys(vocabulary("from sender origin old previous before payer"), "from")
+ROLES |= dict.fromkeys(vocabulary("to into recipient destination dest after payee"), "to")
+
+_SYNONYMS = """service server app application system backend, database db, test spec suite,
+    pod replica instance container, directory folder dir, email mail, user account,
+    customer client buyer, price cost amount charge fee, buy purchase, delete remove drop erase deletion
+    destroy,
+    create add insert insertion, change modify update edit, deploy deployment rollout, repository repo,
+    configuration config setting, memory ram mem, disk storage filesystem drive, row entry item,
+    temperature temp, duration elapsed time, quantity qty count number, start begin launch,
+    free avail left remain, use usage utilization, author write, big large, company firm,
+    vulnerability vuln, certificate cert, package dependency, warning warn, job task,
+    arrive arrival eta, depart departure leave, own owner, assign assignee, stock inventory,
+    film movie, doctor physician, child kid, talk speak, help assist, need require, maximum max,
+    minimum min, average avg mean, production prod, error err, expire expiry expiration"""
+
+# One scale a line. Words on one side agree, and the sides exclude each other.
+_SCALES = """
+    increase rise grow climb gain raise jump surge boost expand higher growth spike soar double
+      | decrease fall drop decline shrink reduce lower cut dip plunge reduction halve
+      | unchanged flat steady;
+    improve better faster strengthen | worsen worse slower regress deteriorate weaken;
+    enable active activate | disable inactive deactivate suspend pause;
+    open reopen | close shut resolve | merge; economy | business; starter basic | pro | enterprise;
+    lock | unlock; public | private;
+    approve accept grant allow permit | reject deny decline refuse block forbid ban prohibit;
+    ship transit dispatch | deliver | cancel | refund; paid settle | overdue outstanding owe;
+    add create insert install | remove delete uninstall; include | exclude; upgrade | downgrade;
+    buy purchase bought | sell; win beat defeat victory | lose; profit surplus | loss deficit;
+    deposit credit | withdraw withdrawal debit; import | export; upload | download;
+    production prod | staging | development dev; admin administrator | viewer guest | editor;
+    high | medium moderate | low; maximum max highest largest most | minimum min lowest smallest;
+    early earlier ahead | late later delay behind | punctual; first | last; fast quick | slow;
+    strong | weak; large big huge | small tiny; long | short; easy simple | difficult hard complex;
+    positive | negative; good great excellent | bad poor terrible; best | worst; cheap | expensive;
+    agree support | disagree oppose; love enjoy | hate dislike; happy pleased | sad upset angry;
+    safe | dangerous; hot warm | cold cool; full | empty; present | absent; same similar | different;
+    required mandatory | optional; major majority | minor minority; old | young; true | false;
+    effective | ineffective; possible | impossible; legal | illegal; correct | incorrect wrong;
+    internal | external; manual | automatic; temporary | permanent; local | remote global;
+    north | south | east | west; sunny | rain rainy | snow | cloudy overcast; man male | woman female;
+    monday | tuesday | wednesday | thursday | friday | saturday | sunday; morning | evening;
+    guilty convict | innocent acquit
+"""
+SIDES: dict[str, list[tuple[int, int]]] = {}
+"""For a stem, each scale that it is on and its side there."""
+for _scale, _line in enumerate(_SCALES.split(";")):
+    for _side, _words in enumerate(_line.split("|")):
+        for _stem in stems(_words):
+            SIDES.setdefault(_stem, []).append((_scale, _side))
+
+_SAME = {
+    stem(word): stem(group.split()[0]) for group in _SYNONYMS.split(",") for word in group.split()
+}
+
+# Idioms and the codes of tools, and the plain words for them.
+_IDIOMS = {
+    r"(?:exit(?:ed)?|return)(?:[ _]?(?:with|code|status)){0,3}\W{1,4}0\b": "succeeded",
+    r"(?:exit|return)(?:[ _]?(?:code|status))?\W{1,4}([1-9]\d{0,2})\b": r"exit code \1 failed",
+    r"((?:http\S{0,4}|status(?:[ _]?code)?|returned)\W{1,4}2\d\d)\b": r"\1 ok",
+    r"((?:http\S{0,4}|status(?:[ _]?code)?|returned)\W{1,4}[45]\d\d)\b": r"\1 error",
+    r"(\d+) (pass|fail)(?:ed|ing)\b": r"\1 tests \2",
+    r"(?:went|gone|go|goes) through\b": "succeeded",
+    r"time[ds] out\b": "failed with timeout",
+    r"timeout(?=[ _a-z]{0,8}[:=] ?\d| is \d| of \d)": "time limit",
+    r"(?:error|failure)[ _](rate|budget|handling)": r"fault \1",
+    r"rolled back\b": "rollback",
+    r"(?:in[ _]progress|under ?way)\b": "pending",
+    r"up(?= \d+ (?:second|minute|hour|day|week)| and running)": "online",
+    r"(?:up(?= (?:by |from )?[$€£]?\d)|(?:went|gone|going) up\b)": "rose",
+    r"(?:down(?= (?:by |from )?[$€£]?\d)|(?:went|gone|going) down(?= by| from| to))": "fell",
+    r"(is|are|was|back|still|not|\w+:) up\b(?! to)": r"\1 online",
+    r"(is|are|was|not|\d|\w+:) running\b": r"\1 online",
+    r"(?:out of stock|sold out)\b": "not in stock",
+    r"on[ _]time\b": "punctual",
+    r"(?:could not|couldn't|can't)": "unable",
+    r"(no|without|any|zero) issues?\b": r"\1 problem",
+    r"not (?:only|just)\b": "",
+    r"un(paid|assigned|verified|encrypted|read|merged|resolved|confirmed|\w{3,12}able|like\w*)\b": (
+        r"not \1"
+    ),
+    r"(passage|source|document)s? \d(?:(?:,| and) \d){0,3}\b": r"\1",
+    r"(?<!/)(\d{1,6})/(\d{1,6})\b(?!/)": r"\1 of \2",
+    r"wi-fi": "WiFi",
+    r"first[ -]quarter": "Q1",
+    r"second[ -]quarter": "Q2",
+    r"third[ -]quarter": "Q3",
+    r"fourth[ -]quarter": "Q4",
+    r"united states|u\.s\.(?:a\.)?": "USA",
+    r"united kingdom|u\.k\.": "UK",
+}
+_IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})", re.IGNORECASE)
+_REWRITES = [(re.compile(rf"\b{idiom}", re.IGNORECASE), plain) for idiom, plain in _IDIOMS.items()]
+
+
+def plainly(text: str) -> str:
+    """A text with its idioms in plain words: `exit code 0` gives `succeeded`."""
+    if _IDIOM.search(text):
+        for idiom, plain in _REWRITES:
+            text = idiom.sub(plain, text)
+    return text
+
+
+@lru_cache(maxsize=50_000)
+def concept(word: str) -> str:
+    """What a word shares with its synonyms and derivatives, as `review` does with `reviewer`."""
+    root = _SAME.get(stem(word), stem(word))
+    return root[:6] if root.isalpha() else root

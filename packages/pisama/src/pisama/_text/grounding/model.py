@@ -1,0 +1,81 @@
+"""How likely a claim is to lack support: by rule where that is safe, else by a logistic model."""
+
+import json
+import math
+from functools import cache
+from importlib.resources import files
+from itertools import pairwise
+
+from rapidfuzz import fuzz
+
+from pisama._text.grounding.comparison import Comparison, Conflict
+from pisama._text.words import words
+
+_RULED = 0.9
+_NEAR_COPY = 0.8
+
+
+def risk(claim: Comparison, claims: int) -> float:
+    if decisive(claim):
+        return _RULED
+    weights = _weights()
+    logit = sum(weights[name] * value for name, value in features(claim, claims).items())
+    return 1 / (1 + math.exp(-logit))
+
+
+def decisive(claim: Comparison) -> Conflict | None:
+    """A conflict that needs no weighing.
+
+    Long prose has a clause at odds with nearly any claim, so there only a near copy counts.
+    """
+    for conflict in claim.conflicts:
+        # An agent knows the names of its tools, which their output need not give.
+        if conflict.kind == "name" and not conflict.passage and claim.index.tool_like:
+            continue
+        if claim.index.terse or claim.closeness(conflict) >= _NEAR_COPY:
+            return conflict
+    return None
+
+
+def features(claim: Comparison, claims: int) -> dict[str, float]:
+    """`claims` is the number of claims in the output: the more, the more look odd by chance."""
+    index, said = claim.index, words(claim.text)
+    keys = {term.key for term in claim.content}
+    covers = [keys & (each.concepts | claim.confirmed) for each in claim.nearest] or [set()]
+    best = max(covers, key=len)
+    pairs = {pair for passage in claim.nearest for pair in pairwise(passage.words)}
+    likeness = [
+        fuzz.token_set_ratio(" ".join(said), " ".join(each.words)) for each in claim.nearest[:3]
+    ]
+    kinds = [conflict.kind for conflict in claim.conflicts]
+    new_share = len(claim.new) / (len(claim.content) + 1)
+    confirmed = any(not term.value and term.key in claim.confirmed for term in claim.terms)
+    denied = any(given.denies for _, given in claim.facts[:12])
+    return {
+        "bias": 1,
+        "claims": math.log(claims),
+        "source_length": math.log1p(index.length) / 5,
+        "json_source": index.has_json and not index.terse,
+        "tool_source": index.tool_like,
+        "confirmed": index.terse and confirmed,
+        "unknown_value": "value" in kinds,
+        "unknown_names": math.log1p(kinds.count("name")),
+        "against_flag": "flag" in kinds,
+        "closest_conflict": max(map(claim.closeness, claim.conflicts), default=0),
+        "new_words": math.log1p(len(claim.new)),
+        "new_share": new_share,
+        "new_in_short": math.log1p(len(claim.new)) * index.terse,
+        "new_pairs": sum(pair not in pairs for pair in pairwise(said)) / max(1, len(said)),
+        "new_denial": any(clause.denies for clause in claim.clauses) and not denied,
+        "beyond_two_passages": len(keys - best - max(covers, key=lambda each: len(each - best)))
+        / (len(keys) + 1),
+        "likeness": max(likeness, default=0) / 100,
+        "opinion": not (index.tool_like or claim.confirmed)
+        and any(word in said and word not in index.postings for word in ("i", "me")),
+    }
+
+
+@cache
+def _weights() -> dict[str, float]:
+    """Made by tests/benchmarks/fit_grounding.py."""
+    return dict(json.loads(files(__package__).joinpath("weights.json").read_bytes()))

@@ -1,0 +1,124 @@
+"""A claim or a source passage as clauses of terms, with what each clause affirms and denies."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pisama._text.grounding import lexicon
+from pisama._text.values import Value, values
+from pisama._text.words import STOP_WORDS, Piece, clauses, stem, words
+
+Outcome = Literal["good", "bad", "unfinished"]
+
+_WORD = re.compile(r"[^\W_]+(?:['\u2019][a-z]{1,2}\b)?")
+_NEXT_FIELD = re.compile(r"(?<=[:=])( ?[^\s:=,]{1,40}) +(?=[A-Za-z_]{1,30}(?:=|: ))")
+_FLAG = re.compile(r"[:=]\W{0,3}(?:(true|yes)|false|no|none|null|off|0)[\"'}\s.]{0,9}$", re.I)
+_MARKS = {"->": " to ", "→": " to ", "(": "; ", ")": "; ", "**": ""}
+_NEGATION_REACH = 3
+
+
+@dataclass(slots=True, eq=False)
+class Term:
+    """A content word or a value."""
+
+    text: str
+    key: str
+    stem: str
+    lead: tuple[str, ...]
+    """The small words since the term before."""
+    value: Value | None = None
+    negated: bool = False
+    role: str | None = None
+    """`from` or `to`, where the term is one end of a move or a change."""
+
+
+@dataclass(slots=True)
+class Clause:
+    terms: list[Term]
+    keys: frozenset[str]
+    words: frozenset[str]
+    outcome: Outcome | None
+    field: frozenset[str]
+    """The keys of the name before the colon, in a clause such as `status: open`."""
+    flag: bool
+    """It is a field that holds yes or no."""
+    denies: bool
+
+
+def read(text: str) -> list[Clause]:
+    for mark, plain in _MARKS.items():
+        text = text.replace(mark, plain)
+    text = _NEXT_FIELD.sub(r"\1; ", lexicon.plainly(text))
+    found: list[Clause] = []
+    denied = False
+    for piece in clauses(Piece(text, 0, len(text))):
+        # One denial covers a list: "no tests, docs or types".
+        listed = denied and re.match(r"(?!but|and)[\w ,-]{0,90}\bn?or\b", text[piece.start :])
+        if (clause := _clause(piece.text, bool(listed))).terms:
+            found.append(clause)
+            denied = clause.terms[-1].negated and not clause.flag
+    return found
+
+
+def _clause(text: str, denied: bool) -> Clause:
+    terms: list[Term] = []
+    lead: list[str] = []
+    said = set()
+    reach, role = _NEGATION_REACH * denied, None
+    for written, word, value in _tokens(text):
+        said.add(word)
+        role = lexicon.ROLES.get(word, role)
+        if word in lexicon.DENIALS or (word == "or" and terms and terms[-1].negated):
+            reach = _NEGATION_REACH
+        if word in STOP_WORDS and stem(word) not in lexicon.BAD:
+            lead.append(word)
+            continue
+        key = str(value.figure or value.canonical) if value else lexicon.concept(word)
+        negated = reach > 0 and word not in lexicon.DENIALS
+        terms.append(Term(written, key, stem(word), tuple(lead), value, negated, role))
+        reach = 2 if value and value.key == ("number", 0) else reach - 1
+        lead, role = [], lexicon.ROLES.get(word)
+    if (flag := _FLAG.search(text)) and not flag[1]:
+        for term in terms[-4:]:
+            term.negated = True
+    keys, outcome = frozenset(term.key for term in terms), _outcome(terms)
+    field = frozenset(map(lexicon.concept, words(text.rpartition(": ")[0])))
+    denies = any(term.negated for term in terms)
+    return Clause(terms, keys, frozenset(said), outcome, field, bool(flag), denies)
+
+
+def _tokens(text: str) -> Iterator[tuple[str, str, Value | None]]:
+    """Each word or value: as written, in lower case, and the value if it is one."""
+    start = 0
+    for value in [*values(text), None]:
+        for written in _WORD.findall(text, start, value.start if value else len(text)):
+            plain = written.isalpha() and written.islower()
+            for word in [written] if plain else words(written):
+                yield written, word, None
+        if value:
+            written, start = text[value.start : value.end], value.end
+            yield written, written.lower(), value
+
+
+def _outcome(terms: list[Term]) -> Outcome | None:
+    found: set[Outcome] = set()
+    for term in terms:
+        if term.stem in lexicon.BAD:
+            found.add("good" if term.negated else "bad")
+        elif term.stem in lexicon.GOOD:
+            if term.stem in ("fix", "resolv") and not term.negated:
+                return "good"  # The fault that the clause names is over.
+            found.add("bad" if term.negated else "good")
+        elif term.stem in lexicon.UNFINISHED and not term.negated:
+            found.add("unfinished")
+    if not found:
+        found = {
+            "bad" if term.negated else "good"
+            for term in terms
+            if term.stem in lexicon.ACHIEVED
+            and (term.text.endswith(("ed", "t", "id", "nd", "ten")) or term.stem == "exist")
+            and term.text.lower() != term.stem
+        }
+    worst_first: tuple[Outcome, ...] = ("bad", "unfinished", "good")
+    return next((outcome for outcome in worst_first if outcome in found), None)

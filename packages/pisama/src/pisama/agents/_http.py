@@ -1,0 +1,79 @@
+"""The client for a Pisama service. It is used only when the caller names an endpoint."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from pisama._text.evidence import excerpt
+
+try:
+    import httpx
+except ImportError as error:
+    raise ImportError("A remote endpoint needs httpx: install pisama's `agents` extra") from error
+
+_ATTEMPTS = 3
+_BUSY = (429, 503)
+
+
+@dataclass(frozen=True)
+class Service:
+    """POSTs JSON to routes under `/api/v1`. Every failure is an `httpx.HTTPError`."""
+
+    url: str
+    token: str | None = field(default=None, repr=False)
+    timeout: float = 30.0
+    """Seconds for one attempt, and the longest wait before the next."""
+
+    def post(self, route: str, body: object) -> dict[str, Any]:
+        with httpx.Client(**self._options()) as client:
+            for attempt in range(1, _ATTEMPTS + 1):
+                response = client.post(route, json=body)
+                if (pause := self._pause(response, attempt)) is None:
+                    break
+                time.sleep(pause)
+        return _answer(response)
+
+    async def post_async(self, route: str, body: object) -> dict[str, Any]:
+        async with httpx.AsyncClient(**self._options()) as client:
+            for attempt in range(1, _ATTEMPTS + 1):
+                response = await client.post(route, json=body)
+                if (pause := self._pause(response, attempt)) is None:
+                    break
+                await asyncio.sleep(pause)
+        return _answer(response)
+
+    def _options(self) -> dict[str, Any]:
+        return {
+            "base_url": self.url.rstrip("/").removesuffix("/api/v1") + "/api/v1",
+            "headers": {"Authorization": f"Bearer {self.token}"} if self.token else {},
+            "timeout": self.timeout,
+        }
+
+    def _pause(self, response: httpx.Response, attempt: int) -> float | None:
+        """Seconds to wait before another attempt, or None if there is to be none."""
+        if response.status_code not in _BUSY or attempt == _ATTEMPTS:
+            return None
+        asked = response.headers.get("Retry-After", "")
+        if date := parsedate_tz(asked):
+            seconds = max(0.0, mktime_tz(date) - time.time())
+        else:
+            seconds = float(asked) if asked.isdecimal() else attempt / 4
+        return seconds if seconds <= self.timeout else None
+
+
+def _answer(response: httpx.Response) -> dict[str, Any]:
+    request = response.request
+    said = f"{request.url.copy_with(userinfo=b'')} answered {response.status_code}"
+    if not response.is_success:
+        message = f"{said}: {excerpt(response.text)}"
+        raise httpx.HTTPStatusError(message, request=request, response=response)
+    try:
+        answer = response.json()
+    except ValueError:
+        answer = None
+    if not isinstance(answer, dict):
+        message = f"{said} with no JSON object: {excerpt(response.text)}"
+        raise httpx.DecodingError(message, request=request)
+    return answer
