@@ -16,6 +16,7 @@ from pisama._readers.source import Reader, Source
 from pisama_claude_code._reader import files
 from pisama_claude_code._reader.clipping import Clipper
 from pisama_claude_code._reader.facts import Facts
+from pisama_claude_code._reader.outcomes import Outcomes
 from pisama_claude_code._reader.records import KNOWN_TYPES
 from pisama_claude_code._reader.threads import Threads
 from pisama_claude_code._reader.tree import Tree
@@ -25,10 +26,10 @@ _OWN_KEYS = {"sessionId", "parentUuid", "leafUuid", "snapshot", "parent_tool_use
 
 
 def _recognises(source: Source) -> bool:
-    if source.path and source.path.parent.parent.name == "projects" and not source.is_folder:
+    if (path := source.path) and ".jsonl" in source.suffixes and not source.start.strip():
         # The CLI leaves an empty file for a session that was closed before its first prompt.
-        if _SESSION_ID.fullmatch(files.stem(source.path)) and not source.start.strip():
-            return True
+        in_project = path.parent.parent.name == "projects" and not files.is_agent_file(path)
+        return in_project or bool(_SESSION_ID.fullmatch(files.stem(path)))
     return any(
         record.get("type") in KNOWN_TYPES
         and (record.keys() & _OWN_KEYS or record.keys() >= {"session_id", "subtype"})
@@ -40,15 +41,18 @@ def _read(source: Source) -> Iterator[Trace]:
     clipper = Clipper()
     threads = Threads(source, clipper)
     first = threads.first
+    if source.path and not source.start.strip():
+        source.warnings.append(f"{source.name}: the file is empty")
     facts = Facts(
         is_stream=threads.is_stream,
         is_member=bool((first.team_name and first.agent_name) or first.is_sidechain),
-        has_attachments=threads.has_attachments,
+        joins_late=bool(first.team_name),
         queue=threads.queue,
+        restarts=[span for span in threads.main.spans if span.name in ("resume", "exit")],
     )
     tree = Tree(threads, facts)
     _join_teammates(source, tree, facts, clipper)
-    tree.settle()
+    Outcomes(tree).settle()
 
     own = threads.main.spans
     name = files.stem(source.path) if source.path else ""
@@ -81,9 +85,9 @@ def _join_teammates(source: Source, tree: Tree, facts: Facts, clipper: Clipper) 
     joined = set()
     for agent_id, team in reversed(facts.teams.items()):
         agent = tree.agents[agent_id]
-        if tree.spans[agent_id] or agent.start_time is None:
+        if tree.spans[agent_id]:
             continue
-        path = files.teammate_file(source.path, team, agent.name, agent.start_time)
+        path = files.teammate_file(source.path, team, agent)
         if path and path not in joined:
             joined.add(path)
             agent.separate, agent.file = True, str(path)
@@ -92,7 +96,7 @@ def _join_teammates(source: Source, tree: Tree, facts: Facts, clipper: Clipper) 
 
 def _cut_short(spans: list[Span], facts: Facts) -> bool:
     """The main agent's last turn has no end."""
-    if not spans or spans[-1].name in ("end", "interrupt", "exit", "no_reply"):
+    if not spans or spans[-1].name in ("end", "interrupt", "exit", "resume"):
         return False
     last = next((span for span in reversed(spans) if span.kind is not SpanKind.SYSTEM), None)
     answered = last is None or (last.kind is SpanKind.LLM and bool(last.output_text))

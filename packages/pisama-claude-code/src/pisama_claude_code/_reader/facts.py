@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pisama._model import Agent, Span
 from pisama._model.team import moment
 
+FORMATS = ("claude_code",)
+
 
 @dataclass
 class Facts:
@@ -13,16 +15,16 @@ class Facts:
     """stream-json, which has no times and omits what teammates say and do."""
     is_member: bool = False
     """The file of one teammate or sub-agent, which cannot see the rest of its team."""
-    has_attachments: bool = False
-    """The log records what is delivered in the middle of a turn."""
+    joins_late: bool = False
+    """The log starts in a team that was made earlier, so some members have no spawn in it."""
     queue: list[Span] = field(default_factory=list)
     """The operations on the main agent's queue of input, each named as in the log."""
     named: dict[str, list[tuple[Span, Agent]]] = field(default_factory=dict)
     """By name in lower case, the spawns that made an agent which can be sent messages."""
     teams: dict[str, str] = field(default_factory=dict)
     """The team of each teammate, by agent id."""
-    isolated: set[str] = field(default_factory=set)
-    """Agents with a worktree of their own."""
+    restarts: list[Span] = field(default_factory=list)
+    """Where the CLI's process ended or started anew, which no running agent survives."""
 
     def holder(self, name: str, span: Span) -> Agent | None:
         """The agent that has a name at the time of a span. Successive teams reuse names."""
@@ -35,6 +37,14 @@ class Facts:
 def argument(call: Span, key: str) -> str:
     value = (call.input_data or {}).get(key)
     return str(value) if isinstance(value, str | int) else ""
+
+
+def is_shutdown(call: Span, step: str = "request") -> bool:
+    """Whether a `SendMessage` call, in its older or newer form, is a step of the shutdown."""
+    arguments = call.input_data or {}
+    message = arguments.get("message")
+    fields = message if isinstance(message, dict) else arguments
+    return fields.get("type") == f"shutdown_{step}" and fields.get("approve") is not False
 
 
 def recipient(call: Span) -> str:

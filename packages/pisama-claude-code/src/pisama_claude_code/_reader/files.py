@@ -1,5 +1,6 @@
 """Which files on disk make up one session."""
 
+import re
 from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from pisama._model import TraceError, parse_time
+from pisama._model import Agent, TraceError, parse_time
 from pisama._readers.source import Source
 from pisama_claude_code._reader.records import Meta, Record
 
@@ -33,12 +34,18 @@ def agent_files(session: Path, session_id: str) -> dict[str, Path]:
     return {stem(path).removeprefix("agent-"): path for path in (*beside, *own)}
 
 
-def teammate_file(lead: Path, team: str, name: str, spawned: datetime) -> Path | None:
+def teammate_file(lead: Path, team: str, agent: Agent) -> Path | None:
     """The top-level session of a teammate that ran in a process of its own."""
-    sessions = _teammates(lead.parent, lead.parent.stat().st_mtime_ns).get((team, name), [])
-    # Other leads, and this one later on, may use the same names.
-    timely = [(start, path) for start, path in sessions if spawned <= start <= spawned + _START_UP]
-    return min(timely)[1] if timely else None
+    # It is filed under the folder in which the lead stood at the spawn.
+    moved = lead.absolute().parent.parent / re.sub(r"[^A-Za-z0-9]", "-", agent.cwd or "-")[:255]
+    timely = [
+        (start, path)
+        for folder in filter(Path.is_dir, (lead.parent, moved))
+        for start, path in _teammates(folder, folder.stat().st_mtime_ns).get((team, agent.name), [])
+        # Other leads, and this one later on, may use the same names.
+        if agent.start_time and timedelta() <= start - agent.start_time <= _START_UP
+    ]
+    return min(timely, key=lambda found: found[0])[1] if timely else None
 
 
 def read_meta(agent_file: Path) -> Meta:

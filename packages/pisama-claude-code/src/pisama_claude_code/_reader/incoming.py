@@ -9,7 +9,7 @@ from pisama._model import SpanKind
 from pisama_claude_code._reader.records import Origin
 
 NOTIFICATIONS = ("<task-notification>", "<agent-notification>")
-_MESSAGES = ("<teammate-message", "<agent-message")
+_MESSAGES = ("<teammate-message", "<agent-message", "Another Claude session sent a message")
 _MESSAGE = re.compile(r'^<(teammate|agent)-message (?:teammate_id|from)="([^"]*)"[^\n]*\n?', re.M)
 _HARNESS = ("<local-command-", "<bash-", "<system-reminder>", "<ide_", "Stop hook feedback")
 _EVENTS = {
@@ -34,7 +34,7 @@ def parse(text: str, origin: Origin | str | None, is_meta: bool) -> Iterator[Inc
     origin = origin if isinstance(origin, Origin) else Origin(origin)
     if text.startswith(NOTIFICATIONS) or origin.kind == "task-notification":
         yield from map(notification, re.split(r"(?<=</task-notification>)\s*(?=<task-not)", text))
-    elif text.startswith(_MESSAGES) or (origin.kind == "peer" and _MESSAGE.search(text)):
+    elif (text.startswith(_MESSAGES) or origin.kind == "peer") and _MESSAGE.search(text):
         parts = _MESSAGE.split(text)
         for tag, sender, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
             yield _message(sender, body.rsplit(f"</{tag}-message>", 1)[0].strip())
@@ -62,6 +62,7 @@ def notification(text: str) -> Incoming:
         "call": tag_text(head, "tool-use-id"),
         "status": tag_text(head, "status"),
         "summary": tag_text(head, "summary"),
+        "from": "",
     }
     for key in ("tool_uses", *_WORKFLOW_COUNTS):
         if (count := tag_text(tail or head, key)).isdecimal():

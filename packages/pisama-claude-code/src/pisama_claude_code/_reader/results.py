@@ -15,6 +15,10 @@ _AGENT_ID = re.compile(r"^agentId: ([\w@.-]+)|SendMessage with to: '([\w@.-]+)'"
 _TEAMMATE = re.compile(r"^agent_id: (\S+)@(\S+)", re.M)
 
 
+def refused_by_user(text: str) -> bool:
+    return text.startswith(("The user doesn't want", "User rejected"))
+
+
 def coordination(tool: str, text: str, details: Details) -> dict[str, Any]:
     """The facts in a result about agents. Agent files hold the text alone, without details."""
     if tool in POLLING:

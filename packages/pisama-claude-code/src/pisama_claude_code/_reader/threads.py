@@ -57,7 +57,6 @@ class Threads:
         self.unknown: Counter[str] = Counter()
         self.queue: list[Span] = []
         """The operations on the main agent's queue of input."""
-        self.has_attachments = False
         self.is_stream = False
         self.warnings = source.warnings
 
@@ -137,7 +136,6 @@ class Threads:
                 if data.type == "agent_progress":
                     self._take(child, line, inner)
         elif kind == "attachment":
-            self.has_attachments = True
             if (item := record.attachment) and item.type == "queued_command":
                 record.origin = item.origin
                 self._text(thread, line, record, text_of(item.prompt))
@@ -163,13 +161,15 @@ class Threads:
             span = self._add(thread, line, record, place, SpanKind.SYSTEM, "end")
             span.output_data = {"value": text_of(record.result)}
             span.attributes["subtype"] = record.subtype
+        elif record.subtype == "local_command" and "<command-name>/exit" in text_of(record.content):
+            self._add(thread, line, record, place, SpanKind.SYSTEM, "exit")
         elif record.subtype == "init":
             self.is_stream, self.version = True, record.stream_version
         elif record.subtype == "task_notification":
             span = self._add(thread, line, record, place, SpanKind.MESSAGE, "notification")
             span.output_data = {"value": (summary := text_of(record.summary))}
             span.attributes.update(task=text_of(record.task_id), call=record.call_id)
-            span.attributes.update(status=text_of(record.status), summary=summary)
+            span.attributes |= {"status": text_of(record.status), "summary": summary, "from": ""}
 
     def _assistant(
         self, thread: Thread, line: int | None, record: Record, message: Message
@@ -197,7 +197,7 @@ class Threads:
                 if record.is_api_error_message:
                     reply.status, reply.error_message = SpanStatus.ERROR, text
                 elif synthetic and text == "No response requested.":
-                    reply.kind, reply.name = SpanKind.SYSTEM, "no_reply"
+                    reply.kind, reply.name = SpanKind.SYSTEM, "resume"
                 elif reply.output_data is None:
                     reply.output_data = {"value": text}
                     reply.file, reply.line = self._file, line

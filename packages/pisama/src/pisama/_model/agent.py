@@ -30,6 +30,8 @@ class Agent(Stored):
     background: bool = False
     internal: bool = False
     """Started by the framework for its own ends, such as warm-up or compaction."""
+    isolated: bool = False
+    """It works on a copy of the project of its own, such as a git worktree."""
     separate: bool = False
     """Its file gives a result of its own; it is here for what passed between the agents."""
     spawn_id: str | None = None

@@ -1,0 +1,88 @@
+"""One job done by two agents."""
+
+from collections.abc import Iterator
+
+from pisama._detectors._briefs import on_purpose, same_job, together
+from pisama._detectors._tasks import task_updates
+from pisama._model import Action, Agent, AgentOutcome, Issue, SpanKind, Trace, detector
+from pisama._model.team import NEARBY, Team, finish
+from pisama._text.evidence import cite
+
+_CHANGING = (Action.WRITE, Action.RUN, Action.DELEGATE, Action.MESSAGE)
+
+
+@detector(
+    fix="Give each agent a job of its own, and have the lead check what runs before it spawns.",
+    defers_to=("runaway_delegation", "lost_result"),
+)
+def duplicate_work(trace: Trace) -> Iterator[Issue]:
+    """One job that two agents both did.
+
+    Catches: a second agent started with the brief of one that is still running, or whose answer
+    has just arrived; two teammates at work on one task of the task list.
+
+    Proof: both spawns and, where the log holds them, calls that are mostly the same. For a task,
+    both claims, the second while the first holder is still at work.
+
+    Leaves alone: a retry after a failure or a refusal, a resume, a rerun after a change, briefs
+    from one template for different targets, and a deliberate comparison.
+    """
+    team = Team(trace)
+    yield from _like_briefs(team)
+    yield from _one_task(team)
+
+
+def _like_briefs(team: Team) -> Iterator[Issue]:
+    groups: dict[str, list[Agent]] = {}
+    for index, second in enumerate(team.by_start):
+        for first in team.by_start[max(index - NEARBY, 0) : index]:
+            alike = first.name == second.name or first.brief == second.brief
+            if alike and same_job(first, second) and _needless(team, first, second):
+                groups.setdefault(first.agent_id, [first]).append(second)
+                break
+    for first, *others in groups.values():
+        summary = f"The job of {team.names([first])} was done by {len(others) + 1} agents"
+        evidence = [cite(team.spawn(a), f"{a.label} gets it again", a.brief) for a in others]
+        evidence.append(cite(team.spawn(first), f"{first.label} gets the job", first.brief))
+        agents = [agent.agent_id for agent in (first, *others)]
+        wasted = team.cost(others)
+        yield Issue("duplicate_work", summary, 50, 0.85, evidence, None, "open", agents, wasted)
+
+
+def _needless(team: Team, first: Agent, second: Agent) -> bool:
+    if {first.outcome, second.outcome} & {AgentOutcome.FAILED, AgentOutcome.KILLED}:
+        return False
+    if second.parent_id == first.agent_id or on_purpose(team, first, second):
+        return False
+    one, other = (
+        {(call.name, call.command or call.path or call.input_text) for call in team.calls(agent)}
+        for agent in (first, second)
+    )
+    if one and other and len(one & other) < min(len(one), len(other)) / 2:
+        return False
+    if together(team, first, second):
+        # Workers with one brief and their own names share out a queue, or vote.
+        return first.name == second.name or bool(one and one == other)
+    if team.working(first, team.start(second)):
+        return first.outcome is AgentOutcome.COMPLETED or bool(team.spans[first.agent_id])
+    if not (result := team.result(first)) or not (one and other):
+        return False
+    spawned = team.start(second)
+    since = team.after(first.parent_id, finish(result))
+    between = (span for span in since if finish(span) < spawned)
+    return not any(s.action in _CHANGING or s.kind is SpanKind.USER_INPUT for s in between)
+
+
+def _one_task(team: Team) -> Iterator[Issue]:
+    reported = set()
+    for task, update in task_updates(team):
+        holder, actor = task.claim, update.span.agent_id
+        if not (holder and update.claims and holder.agent_id != actor) or id(task) in reported:
+            continue
+        if team.working(team.agent(holder.agent_id), finish(update.span)):
+            reported.add(id(task))
+            names = f"{team.name(holder.agent_id)} and {team.name(actor)}"
+            evidence = [cite(update.span, "the second claim"), cite(holder, "the first claim")]
+            fix = "Have the lead assign each task, or have teammates check its owner first."
+            summary = f"{names} both worked on task #{task.number}"
+            yield Issue("duplicate_work", summary, 55, 0.85, evidence, fix)
