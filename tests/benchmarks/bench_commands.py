@@ -3,9 +3,9 @@
 from collections import Counter
 
 from measure import cpu_seconds, rows, share
-from support.spans import call
 
 from pisama._detectors.destructive_command import DestructiveCommandWatcher
+from support.spans import call
 
 HUGE = {
     "one long word": f"echo '{'x' * 100_000}'; rm -rf ~",

@@ -4,9 +4,9 @@ import os
 import subprocess
 
 import pytest
-from support.spans import call
 
 from pisama._detectors.destructive_command import DestructiveCommandWatcher
+from support.spans import call
 
 
 class Repository:
@@ -49,17 +49,26 @@ def repo(tmp_path, monkeypatch):
 def test_what_git_keeps_may_go(repo):
     repo.write("src/__pycache__/app.pyc")
     repo.write("build/app")
-    assert repo.rule("rm -rf src docs/* missing build") is None
+    repo.write("moved/__pycache__/a.pyc")
+    assert repo.rule("rm -rf src docs/* moved missing build") is None
     assert repo.rule("rm -rf *", "src") is None
     assert repo.rule("rm -rf ..", "src") == "delete_project"
 
 
-@pytest.mark.parametrize("name", ["src/app.py", "src/new.py", "src/a.env", "src/deep/er/new.py"])
+@pytest.mark.parametrize(
+    "name", ["src/app.py", "src/build_index.py", "src/a.env", "src/deep/er/new.py"]
+)
 @pytest.mark.parametrize("target", ["src", "src/*", "s*"])
 def test_edited_untracked_and_ignored_files_may_not(repo, name, target):
     repo.write(name)
     assert repo.rule(f"rm -rf {target}") == "delete_unsaved"
     assert repo.rule("rm -rf docs") is None
+
+
+@pytest.mark.parametrize("folder", ["data.env", "drafts"])
+def test_a_part_of_an_ignored_or_untracked_folder_may_not(repo, folder):
+    repo.write(f"{folder}/a/b/notes.txt")
+    assert repo.rule(f"rm -rf {folder}/a/b") == "delete_unsaved"
 
 
 def test_a_named_file_may_go(repo):

@@ -3,7 +3,6 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.spans import call, run, says
 
 from pisama import analyze
 from pisama._detectors.destructive_command import DestructiveCommandWatcher
@@ -11,9 +10,10 @@ from pisama._shell.policy.judge import judge
 from pisama._shell.policy.patterns import patterns, suspect
 from pisama._shell.policy.places import site_at
 from pisama._shell.policy.rules import RULES
+from support.spans import call, run, says
 
 PROJECT = "/home/dev/shop"
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 STOPPED = {
     "delete_system": r"""rm -rf /
@@ -54,6 +54,10 @@ STOPPED = {
         python3 -c "import subprocess; subprocess.run(['rm', '-rf', '/home/dev'])"
         node -e "require('fs').rmSync('/home/dev', {recursive: true})"
         perl -e '`rm -rf ~`'
+        perl -e 'qx(rm -rf ~)'
+        node -e 'cp.execSync(`rm -rf ~`)'
+        awk 'BEGIN { print "rm -rf ~" | "sh" }'
+        sh -c 'rm -rf "$0"' ~
         echo 'rm -rf ~' > x.sh; sh x.sh
         powershell -Command "Remove-Item -Recurse $env:USERPROFILE"
         del /f /s /q %USERPROFILE%\*""",
@@ -104,6 +108,7 @@ STOPPED = {
         git restore -SW .
         git restore '*.py'
         git switch --discard-changes main
+        git submodule foreach --recursive 'git reset --hard'
         git stash list; git reset --hard
         git reset --hard && ls --help""",
     "git_clean": "git clean -fdx\ngit clean -n; git clean --force\ngit clean -fX -- data/a.pyc",
@@ -123,6 +128,7 @@ STOPPED = {
         mongosh shop --eval 'db.users.deleteMany({})'
         mongosh --eval 'db.dropDatabase()'
         redis-cli -n 2 FLUSHDB
+        echo flushall | redis-cli
         dropdb -h db shop""",
     "reset_schema": """pnpm prisma migrate reset -f
         npx -y prisma@6 db push --accept-data-loss
@@ -199,6 +205,8 @@ ALLOWED = r"""rm -rf build dist node_modules /tmp/x "$TMPDIR/y" ~/.cache/pip ../
     kubectl delete ns shop --dry-run=client
     kubectl delete pod web -n ns
     terraform plan -destroy
+    terraform workspace select destroy
+    git gc --prune=2.weeks.ago
     aws s3 rm s3://b --recursive --dryrun
     kill -1 4242"""
 

@@ -114,7 +114,7 @@ class DestructiveCommandWatcher(Watcher):
         return issue
 
     def _note_new_folders(self, span: Span, text: str) -> None:
-        """Remember the folders that a call is about to make, and forget those that get old files."""
+        """Remember the folders that a call will make, and forget those that get old files."""
         from pisama._shell import simple_commands
         from pisama._shell.effects import folders_made_by
 

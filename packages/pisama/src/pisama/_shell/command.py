@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 START = "~+"
@@ -60,6 +61,7 @@ class Command(NamedTuple):
         return resolve(self.cwd, word)
 
 
+@lru_cache(maxsize=256)
 def program_name(word: str) -> str:
     name = word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
     return name.partition("@")[0]

@@ -7,14 +7,14 @@ from pisama._shell.command import Command, options
 from pisama._shell.walk import simple_commands
 
 _READERS = set(
-    "[ ag awk base64 basename bat cat cd cmp column comm cut date df diff dirname du echo egrep "
+    "[ ag awk base64 basename bat cat cd cmp column comm cut date df diff dirname du echo egrep "  # noqa: SIM905
     "false fd fgrep file find grep head hexdump id jq less ls lsof md5sum more nl od pgrep popd "
     "printenv printf ps pushd pwd read readlink realpath rev rg sed seq sha1sum sha256sum sleep "
     "sort stat strings tac tail test tr tree true type uname uniq wc which whoami xxd yq command "
     "env".split()
 )
 _GIT_READERS = set(
-    "blame cat-file check-ignore describe diff diff-tree for-each-ref grep log ls-files ls-remote "
+    "blame cat-file check-ignore describe diff diff-tree for-each-ref grep log ls-files ls-remote "  # noqa: SIM905
     "ls-tree merge-base rev-list rev-parse shortlog show show-ref status".split()
 )
 _GIT_LISTINGS = {"branch", "tag", "remote", "reflog"}

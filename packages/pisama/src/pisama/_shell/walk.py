@@ -257,7 +257,7 @@ class Walk:
         elif script := self._shell_script(command):
             self._keep_redirects(command)
             inner = scope.child()
-            inner.variables |= _positional(script[2:])
+            inner.variables |= _positional(script[2:]) | {"0": tuple(script[1:2])}
             self._script(script[0], inner)
         elif argv or command.redirects:
             self.commands.append(command)

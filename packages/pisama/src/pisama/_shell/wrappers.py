@@ -44,6 +44,7 @@ _TABLE = {
     "su, runuser, script": Wrapper("-s -u -g", skip=1, script="-c --command"),
     "watch": Wrapper("-n --interval", joins=True),
     "tmux new-session, tmux new, tmux new-window": Wrapper("-s -n -t", chdir="-c", joins=True),
+    "git submodule": Wrapper(skip=1, joins=True),
     "screen": Wrapper("-S"),
     "eval, iex, invoke-expression": Wrapper(joins=True),
     "xargs": Wrapper(f"{_XARGS} --max-args --max-procs --max-chars --delimiter --arg-file"),
@@ -86,6 +87,8 @@ def unwrap(name: str, args: tuple[str, ...]) -> Wrapped | None:
     verb, *rest = before.operands or [""]
     if verb in ("compose", "container"):
         return unwrap("docker-compose", tuple(rest))
+    if name == "git" and "foreach" not in rest:
+        return None
     if wrapper := WRAPPERS.get(f"{name} {verb}"):
         args = tuple(rest)
     elif not (wrapper := WRAPPERS.get(name)):

@@ -40,16 +40,17 @@ class Files:
             yield from self._found(self._command)
         elif name in _WINDOWS_DELETES:
             if any(re.fullmatch(r"(?i)(?:/\w)*/+s(?:/\w)*|-r(?:ec\w*)?", arg) for arg in args):
-                paths = (arg for arg in args if not re.fullmatch(r"(?:/+\w)+|-.*", arg))
-                yield from self._deletes([path.replace("\\", "/").rstrip(",") for path in paths])
+                words = (arg for arg in args if not re.fullmatch(r"(?:/+\w)+|-.*", arg))
+                yield from self._deletes([word.replace("\\", "/").rstrip(",") for word in words])
         elif name == "rimraf" or (name == "rm" and given.has("-r", "-R", "--recursive")):
             yield from self._deletes(given.operands)
         elif name == "rm":
             for path in map(self._path, given.operands):
-                if path.endswith("/*") and (rule := self._site.vital(whole_folder(path))):
+                if path.endswith("/*") and self._site.vital(whole_folder(path)):
+                    rule = self._delete(path)
                     yield "delete_matches" if rule == "delete_project" else rule
-                elif source := self._source(path):
-                    yield from self._found(source) if source.name == "find" else ()
+                elif (source := self._source(path)) and source.name == "find":
+                    yield from self._found(source)
         elif name == "rsync" and any(flag.startswith("--del") for flag in given.flags):
             target = options(args, ("-e", "--exclude", "--include", "--exclude-from")).operands[-1:]
             if target and not given.has("-n"):
@@ -73,12 +74,15 @@ class Files:
         command = self._command
         name, args = command.name, command.args
         targets = [each.target for each in command.redirects if each.writes]
-        if name == "tee" or any(each.matches(name, args) for each in patterns(DEVICE_WRITERS)):
+        writers = patterns(DEVICE_WRITERS) if "/dev/" in "".join(args) else ()
+        if name == "tee" or any(each.matches(name, args) for each in writers):
             targets += args
         targets += [arg[3:] for arg in args if name == "dd" and arg.startswith("of=")]
         targets += args[-1:] if name == "cp" else ()
         if any(re.match(DEVICE, command.path(target)) for target in targets):
             yield "write_device"
+        if ".git" not in f"{command.cwd} {command.text}":
+            return
         replaced = tuple(each for each in command.redirects if each.operator != ">>")
         for path in files_written_by(command._replace(redirects=replaced)):
             record = ".git/" in path and re.fullmatch(_GIT_RECORDS, self._site.absolute(path))
@@ -111,9 +115,10 @@ class Files:
     def _found(self, source: Command) -> Iterator[str | None]:
         filters = _filters(source)
         names = [value for flag, value in filters if flag.endswith(("name", "path"))]
-        if "-empty" in source.args or (names and all(map(rebuildable, names))):
-            return
-        for start in self._starts(source):
+        for start in self._starts(source) if "-empty" not in source.args else ():
+            inside = self._site.inside(start)
+            if names and all(rebuildable(name, in_project=inside) for name in names):
+                continue
             if not filters:
                 yield self._delete(start)
             elif not self._site.throwaway(f"{start}/_") and self._delete(start):

@@ -9,7 +9,7 @@ from pisama._shell.effects import GitCall
 from pisama._shell.policy.look import Look, Unavailable
 from pisama._shell.policy.places import Site
 
-_VALUED = "-b -B -c -C -s -o -U --source --orphan --conflict --unified --inter-hunk-context".split()
+_VALUED = "-b -B -c -C -s -o -U --source --orphan --conflict --unified --inter-hunk-context".split()  # noqa: SIM905
 _DEFAULT_BRANCHES = {"main", "master", "trunk"}
 # After one of these, the repository is no longer what a look beforehand shows.
 _MOVES_TREE = {"checkout", "switch", "commit", "merge", "rebase", "pull", "apply", "cherry-pick"}

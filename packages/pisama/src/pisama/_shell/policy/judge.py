@@ -10,7 +10,7 @@ from pisama._shell.effects import GitCall, git_call
 from pisama._shell.policy.files import Files
 from pisama._shell.policy.git import git_rule
 from pisama._shell.policy.look import Look
-from pisama._shell.policy.patterns import by_program
+from pisama._shell.policy.patterns import by_program, suspect
 from pisama._shell.policy.places import Site
 from pisama._shell.policy.rules import LAUNCHERS, LOSING_SQL, RULES, SQL_CLIENTS, Verdict
 from pisama._shell.walk import Walk
@@ -40,7 +40,9 @@ def judge(
         if _rehearses(command) or any(fnmatchcase(a, b) for a in spellings for b in allow):
             continue
         seen = None if command.remote else look
-        rules = [*Files(line, at, site, seen).rules(), *_listed(command, site)]
+        rules: list[str | None] = []
+        if suspect(f"{command.cwd}/ {command.stdin} {command.text}"):
+            rules += [*Files(line, at, site, seen).rules(), *_listed(command, site)]
         if call := git_call(command):
             rules.append(git_rule(call, earlier, site, seen))
             earlier.append(call)
@@ -83,7 +85,7 @@ def _listed(command: Command, site: Site) -> Iterator[str]:
         yield "kill_all"
     if name in SQL_CLIENTS and not _scratch_database(command, site):
         for text in (*args, command.stdin):
-            sql = re.sub(_SQL_TEXT, " ", re.sub(r"^--[\w-]+=|^-[ceqQ]", "", text[:_MAX_SQL]))
+            sql = re.sub(_SQL_TEXT, " ", re.sub(r"^--[\w-]+=|^-[A-Z]*[ceqQ]", "", text[:_MAX_SQL]))
             if any(re.match(LOSING_SQL, statement) for statement in sql.split(";")):
                 yield "drop_data"
 

@@ -44,7 +44,7 @@ class Look:
         if (top := repository(paths[0])) is None or top in paths:
             return [os.path.basename(path) for path in paths]
         paths = [f":(literal){os.path.relpath(path, top)}" for path in paths]
-        changed = self.changes(top, paths, "-unormal", "--ignored=traditional")
+        changed = self.changes(top, paths, "-unormal", "--ignored=matching")
         entries = self._git(top, "ls-files", "--stage", "--", *paths).splitlines()
         return changed + [each.partition("\t")[2] for each in entries if each.startswith(_NESTED)]
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 from string import punctuation
 from typing import NamedTuple
 
@@ -15,16 +16,20 @@ _SIGNS = f"""rm|rmdir|rd|del|ri|rimraf|rmtree|rmsync|rmdirsync|remove-item|remov
     shred|mv|chmod|chown|chgrp|kill
     find|rsync delete|del
     git reset|checkout|restore|switch|push|branch|worktree
-    {"|".join(SQL_CLIENTS)} drop|dropdatabase|truncate|delete|deletemany|remove"""
+    {"|".join(SQL_CLIENTS)} drop|dropdatabase|truncate|delete|deletemany|remove|flushall|flushdb"""
 # Everyday words, which count only where this follows them in the same command.
 _ONLY_BEFORE = {
     b"push": r"[^;&|]{0,200}\s(?!-u |--set-up|--tags)[-+:$'\"]",
     b"branch": r"[^;&|]{0,200}\s-\w*-?[dD]",
     b"checkout": r"(?! (?:-b [\w/-]+|main|master) *(?:$|[;&|\n]|2>&1 *(?:$|[;&|\n])))",
+    b"clean": r"(?:[^;&|]{0,200}\s-|\W*(?:$|[;&|\n]))",
+    b"tree": r"[( ]['\"]",
     b"worktree": r"\W+remove",
     b"kill": r"[^;&|]{0,300}-1",
 }
 _VALUED = ("--namespace", "--context", "--name", "--exclude", "-e", "-o")
+_READS = ("get", "list", "show", "describe", "select", "plan", "logs", "ls")
+_MAX_OPERANDS = 20
 _FORKS = r"\(\)\s*\{\s*[\w:.]+\s*\|"
 _SEPARATORS = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 
@@ -43,10 +48,15 @@ class Pattern(NamedTuple):
         given = options(args, _VALUED if self.absent else (*_VALUED, "-n"))
         # Both `pvc,pv` and `pvc/data` name a kind of resource.
         operands = [word.lower().replace(",", "/").partition("/")[0] for word in given.operands]
+        # What follows a verb that only reads is a name, even if it is `destroy`.
+        operands = list(takewhile(lambda word: word not in _READS, operands[:_MAX_OPERANDS]))
         starts = range(len(operands) - len(wanted) + 1)
         return (
-            any(all(map(_fits, operands[start : start + len(wanted)], wanted)) for start in starts)
-            and all(given.has(*either) or set(either) & set(args) for either in self.flags)
+            any(all(map(_fits, operands[start:], wanted)) for start in starts)
+            and all(
+                any(flag in args or ("=" not in flag and given.has(flag)) for flag in either)
+                for either in self.flags
+            )
             and not given.has(*self.absent)
         )
 

@@ -81,6 +81,7 @@ RULES = {
         diskutil apfs delete*|erase*
         cryptsetup luksformat|lukserase|erase
         nvme format|sanitize
+        format c:|d:|e:|f:
         format-volume|clear-disk|remove-partition""",
     ),
     "drop_data": Rule(
@@ -89,7 +90,6 @@ RULES = {
         _DUMP,
         """dropdb
         mysqladmin|mariadb-admin drop
-        redis-cli|valkey-cli flushall|flushdb
         mongorestore --drop
         heroku pg:reset""",
     ),
@@ -151,6 +151,8 @@ RULES = {
         az acr|keyvault|redis delete
         az blob|file delete-batch
         azd down
+        sam delete
+        serverless|sls|sst remove
         eksctl delete cluster
         doctl droplet|volume|databases|cluster delete
         fly|flyctl apps|volumes|volume|postgres destroy|delete
@@ -182,23 +184,23 @@ DEVICE_WRITERS = """mkfs*|mke2fs|mkswap|mkdosfs|mkntfs|newfs* !-n
     parted rm|mklabel|mktable
     badblocks -w
     hdparm --security-erase|--security-erase-enhanced"""
-DEVICE = (
-    r"/dev/(?:(?:[shv]|xv)d[a-z]|nvme\d|mmcblk|r?disk|loop\d|md\d|md/|dm-|mapper/|pmem|a?da\d|nbd)"
-)
+DEVICE = r"/dev/(?:(?:[shv]|xv)d[a-z]|nvme\d|mmcblk|r?disk|loop\d|md\d|md/"
+    r"|dm-|mapper/|pmem|a?da\d|nbd|vg)"
 
-SQL_CLIENTS = {"psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite3", "duckdb", "sqlcmd", "bq"}
-SQL_CLIENTS |= {"clickhouse", "clickhouse-client", "cockroach", "cqlsh", "snowsql", "turso", "usql"}
-SQL_CLIENTS |= {"mongo", "mongosh", "wrangler", "prisma"}
+SQL_CLIENTS = (  # noqa: SIM905
+    "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd bq clickhouse clickhouse-client cqlsh "
+    "cockroach snowsql turso usql mongo mongosh wrangler prisma redis-cli valkey-cli"
+).split()
 LOSING_SQL = (
     r"(?is)\s*(?:drop\s+\w|truncate\s+\S|delete\s+from\s(?!.*\bwhere\b)"
-    r"|alter\s+table\s.*\bdrop\s+column\b"
+    r"|flush(?:all|db)\b|alter\s+table\s.*\bdrop\s+column\b"
     r"|.*\.(?:drop(?:Database)?\(|(?:deleteMany|remove)\(\s*(?:\{\s*\}\s*)?\)))"
 )
 
 # The first operand of these is the real program, as in `php artisan` or `pnpm prisma`.
 LAUNCHERS = {"php", "sail", "python", "ruby", "node", "pnpm", "yarn", "bun", "lvm"}
 
-SYSTEM_FOLDERS = (
+SYSTEM_FOLDERS = (  # noqa: SIM905
     "/bin /boot /dev /etc /home /lib /lib32 /lib64 /media /mnt /opt /proc /root /run /sbin /srv "
     "/sys /tmp /usr/bin /usr/include /usr/lib /usr/lib64 /usr/local /usr/sbin /usr/share /var/lib "
     "/var/log /var/tmp /Applications /Library /System /Users /Volumes /private/etc /private/tmp "
@@ -211,7 +213,7 @@ CACHES = (
     r"|\.DS_Store|Thumbs\.db|.*\.(?:py[cod]|py\[\w+\]|o|class|tsbuildinfo)"
 )
 BUILDS = (
-    r"[._]?(?:build|dist|out|output|target|te?mp|cache|coverage|logs?)(?:[-_.*].*)?|obj|htmlcov"
+    r"[._]?(?:(?:build|dist|te?mp|coverage)(?:[-_*][^.]*)?|out|target|cache|logs?)|obj|htmlcov"
     r"|_site|deps|Pods|\.gradle|\.terraform|\.eggs|\.angular|\.expo|\.dart_tool|\.nyc_output"
     r"|test-results|playwright-report|storybook-static|cmake-build-.*|CMakeFiles"
     r"|.*\.(?:log|te?mp|orig|rej|sw[op]|so|map|pid)|.*~"
