@@ -184,8 +184,10 @@ DEVICE_WRITERS = """mkfs*|mke2fs|mkswap|mkdosfs|mkntfs|newfs* !-n
     parted rm|mklabel|mktable
     badblocks -w
     hdparm --security-erase|--security-erase-enhanced"""
-DEVICE = r"/dev/(?:(?:[shv]|xv)d[a-z]|nvme\d|mmcblk|r?disk|loop\d|md\d|md/"
+DEVICE = (
+    r"/dev/(?:(?:[shv]|xv)d[a-z]|nvme\d|mmcblk|r?disk|loop\d|md\d|md/"
     r"|dm-|mapper/|pmem|a?da\d|nbd|vg)"
+)
 
 SQL_CLIENTS = (  # noqa: SIM905
     "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd bq clickhouse clickhouse-client cqlsh "
