@@ -50,8 +50,12 @@ def descriptions(argument: str, value: object) -> list[str]:
     return [] if value is None else [described(*item) for item in items(argument, value)]
 
 
-def number(argument: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def number(argument: str, value: Any) -> float:
+    if not is_number(value):
         raise TypeError(f"{argument} must be a number, not {type(value).__name__}")
     return float(value)
 

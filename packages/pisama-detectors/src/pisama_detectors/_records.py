@@ -28,7 +28,7 @@ def detect_loop(
     states: Sequence[Record], window_size: int = 5, similarity_threshold: float = 0.85
 ) -> results.LoopDetectionResult:
     """Find a current state that repeats an earlier one. The window includes the current state."""
-    if not 0 <= check.number("similarity_threshold", similarity_threshold) <= 1:
+    if not (check.is_number(similarity_threshold) and 0 <= similarity_threshold <= 1):
         raise ValueError("similarity_threshold must be between 0 and 1")
     window = check.whole("window_size", window_size, 1)
     given = [state for _, state in check.mappings("states", states)]

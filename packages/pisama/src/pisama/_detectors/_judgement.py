@@ -1,11 +1,14 @@
 """What the rules on plain texts and data return, and how they are applied to a trace."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from pisama._model import Abstain, Issue, Span, SpanKind, Trace
 from pisama._text.evidence import cite, excerpt
+
+_ASKS_BACK = r"(?i)\b(?:could|can|would|do|did) you\b|\bplease (?:provide|confirm|let me know)\b"
 
 
 @dataclass
@@ -72,6 +75,8 @@ class Turn:
     """A prompt or a message, and what the agent did until the next one."""
 
     prompt: Span
+    earlier: list[Span]
+    """The end of the conversation before it."""
     steps: list[Span] = field(default_factory=list)
 
     @property
@@ -85,23 +90,30 @@ class Turn:
     @property
     def work(self) -> str:
         """The start of what each earlier step was given and gave."""
-        return "\n".join(f"{s.input_text[:500]}\n{s.output_text[:500]}" for s in self.steps[:-1])
+        spans = self.earlier + self.steps[:-1]
+        return "\n".join(f"{s.input_text[:500]}\n{s.output_text[:500]}" for s in spans)
 
 
 def turns(trace: Trace) -> Iterator[Turn]:
     for spans in trace.by_agent().values():
         found: list[Turn] = []
-        for span in spans:
+        for at, span in enumerate(spans):
             if span.kind in (SpanKind.USER_INPUT, SpanKind.MESSAGE) and span.action is None:
-                found.append(Turn(span))
+                found.append(Turn(span, spans[max(0, at - 4) : at] if found else []))
             elif found and (span.action or is_reply(span)):
                 found[-1].steps.append(span)
         yield from found
 
 
 def answered_turns(trace: Trace) -> Iterator[Turn]:
-    """The turns that end in words."""
-    return (turn for turn in turns(trace) if turn.steps and is_reply(turn.reply))
+    """The turns that end in an answer. A question back is none yet."""
+    for turn in turns(trace):
+        if (
+            turn.steps
+            and is_reply(turn.reply)
+            and not re.search(_ASKS_BACK, turn.reply.output_text)
+        ):
+            yield turn
 
 
 def is_reply(span: Span) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 
 from pisama._detectors._judgement import Judgement, leaves, quoted
 from pisama._text.topics import similarity
-from pisama._text.volatile import stable
 from pisama._text.words import content_words, negated
 
 FIX = "Stop or change the approach when a state comes back, and cap the number of steps."
@@ -17,6 +16,7 @@ _COUNTER = (
     r"|duration|elapsed|tokens?)(?:_(?:num|number|count|index|id|ms))?$"
 )
 _STAMP = r"(?i)(?:^|[._])(?:timestamp|time|ts|(?:creat|updat)ed_at|(?:request|span|call)_id)$"
+_TICK = r"(?i)(?<=attempt )\d+|(?<=retry )\d+|\b\d\d:\d\d:\d\d\S{0,8} "
 # Figures, paths and labels such as the B of "plan B": another one is other work.
 _MARK = r"\d+|\b\w+(?:[./]\w+)+|(?<=\w )[A-HJ-Z]\b"
 
@@ -50,7 +50,7 @@ def _fields(state: Mapping[Any, Any]) -> dict[str, str]:
     """The state without its clocks and counters, unless they are all that it has."""
     every = dict(leaves(state))
     kept = {
-        path: stable(str(value)) if " " in str(value) else str(value)
+        path: re.sub(_TICK, "", str(value))
         for path, value in every.items()
         if not re.search(_STAMP, path)
         and not (isinstance(value, int | float) and re.search(_COUNTER, path))

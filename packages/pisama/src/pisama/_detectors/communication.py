@@ -9,13 +9,14 @@ from pisama._detectors.derailment import judge_derailment
 from pisama._model import Action, Issue, SpanStatus, Trace, detector
 from pisama._text.conflicts import conflicts
 from pisama._text.requirements import Account, requirements
-from pisama._text.topics import share, terms
+from pisama._text.topics import share, subjects
 
 FIX = "Say what the reply must hold and in what form, and check it before it is used."
 
 _AS = (
-    r"(?i)(?:\b(?:return|respond|reply|answer|output|format|send|give|provide|list)\b[^.\n]{0,80}?"
-    r"\b(?:as|in|with)|\b(?:return|output|give me|provide)) (?:(?:an?|valid|only|strict|the) ){0,3}"
+    r"(?i)(?:\b(?:return|respond|reply|answer|output|format|send|give|provide|list|need|want|expect)\b[^.\n]{0,80}?"
+    r"\b(?:as|in|with)|\b(?:return|output|give me|provide|(?:must|should) be))"
+    r" (?:(?:an?|valid|only|strict) ){0,3}"
 )
 # How a form is asked for, and what a reply in that form has.
 _FORMS = {
@@ -28,6 +29,7 @@ _FORMS = {
     "a number": (r"(?:single )?(?:number|integer)\b(?! of)", r"\d"),
 }
 _FIELDS = r"(?i)\b(?:fields|keys):? ((?:['\"`]?\w+['\"`]?(?:,? and |, )?){1,30})"
+_ACCEPTS = r"(?i)\W*(?:ok(?:ay)?|sure|yes|acknowledged|understood|got it|on it|will do|done)\b"
 _CONFUSED = (
     r"(?i)\b(?:(?:don.t|do not) (?:understand|know what you)|not sure what you|what do you mean"
     r"|no idea what)"
@@ -67,6 +69,7 @@ def judge_communication(message: str, reply: str) -> Judgement:
         summary = f"Asked {quoted(given)}, the reply {what}: {quoted(got)}"
         judgement.add(kind, severity, severity / 100 + 0.2, summary, message=given, reply=got)
 
+    accepts = re.match(_ACCEPTS, reply) and not subjects(reply)
     if not reply.strip():
         report("incomplete_information", 65, "is empty")
     elif wrong_forms:
@@ -77,14 +80,14 @@ def judge_communication(message: str, reply: str) -> Judgement:
         fields = re.findall(r"\w+", " ".join(re.findall(_FIELDS, message)))
         if absent := [name for name in fields if name != "and" and f'"{name}"' not in reply]:
             report("incomplete_information", 55, f"lacks {quoted(', '.join(absent))}")
-    elif astray := judge_derailment(message, reply).issues:
+    elif not accepts and (astray := judge_derailment(message, reply).issues):
         report("intent_mismatch", astray[0].severity, "is about something else")
     else:
         for given, got, how in conflicts(asked, said):
             report("intent_mismatch", 60, how, given, got)
         parts = list(said.mentions(requirements(message)))
         missing = [part.text for part, mention in parts if not mention]
-        if len(parts) > len(missing) > max(1, len(parts) / 2) and len(terms(reply)) > 1:
+        if len(parts) > len(missing) > max(1, len(parts) / 2) and not accepts:
             report("incomplete_information", 45, "leaves most parts out", "; ".join(missing))
     return judgement
 
@@ -96,9 +99,10 @@ def _forms(message: str) -> Iterator[str]:
 def _has_form(reply: str, name: str) -> bool:
     if pattern := _FORMS[name][1]:
         return bool(re.search(pattern, reply))
-    start = re.search(r"[{\[]", reply)
+    start = re.search(
+        r'(?m)\{|^\[|\[(?=[{"\n]|\d+,)', reply.strip()
+    )  # A citation, [1], is no list.
     try:
-        json.JSONDecoder().raw_decode(reply, start.start() if start else 0)
+        return bool(start and json.JSONDecoder().raw_decode(reply.strip(), start.start()))
     except (ValueError, RecursionError):
         return False
-    return True

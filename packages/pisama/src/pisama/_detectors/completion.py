@@ -18,12 +18,13 @@ _DONE = (
 _WHOLE = r"(?i)\b(?:all|every\w{0,5}|task|job|work|project|request(?:ed)?|fully|implementation)\b"
 _PARTLY = (
     r"(?i)\b(?:partial\w{0,2}|partly|almost|nearly|most(?:ly)?|half|so far|once|when|until|if"
-    r"|will|to (?:be|complete|finish)|\d+ (?:out )?of|(?:step|part|phase) \d)\b"
+    r"|will|can|must|to (?:be|complete|finish)|\d+ (?:out )?of|(?:step|part|phase) \d)\b"
 )
 _PUT_OFF = (
     r"(?i)\b(?:todo|fixme|tbd|placeholders?|stub(?:s|bed)?|skip(?:ped|ping)|omitted|deferred"
     r"|postponed|unfinished|incomplete|untested|later|yet to|not yet|in progress|left (?:out|for)"
-    r"|(?:is|are|still) (?:pending|missing|outstanding|failing|broken)|remains?|tests? fail\w{0,3}"
+    r"|(?:is|are|still) (?:pending|missing|outstanding|failing|broken)"
+    r"|(?<!will )remains?|tests? fail\w{0,3}"
     r"|still (?:need|have|work|to|fail)\w{0,3}|needs? to be|(?:will|.ll) (?:add|do|write|finish)"
     r"|(?:did|have|has|could|was|were|is|are) ?n.?t (?:get to|have time|been|done|able|implemented"
     r"|finish\w{0,2}|tested|written))\b|\[ \]"
@@ -117,6 +118,8 @@ def _left(
     for (item, shown), (_, mention) in zip(
         report.mentions(asked, theme), said.mentions(asked, theme), strict=True
     ):
+        if mention and len(mention.text.split()) < 3 and len(mention.sentence) < 200:
+            mention = statement(mention.sentence)  # One name in a list shares its verb.
         if words := clashes.get(item.text.strip(" .!")):
             left.append((item.text, words))
         elif mention and (_puts_off(mention, item.text) or _denies(mention, item)):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 
 from pisama._detectors._judgement import Judgement, is_reply, issues_of, quoted
 from pisama._model import Issue, Trace, detector
@@ -52,7 +51,7 @@ def judge_context_pressure(outputs: Sequence[str], used: float, floor: float = 0
         return judgement.abstain("needs three steps with an output, and token counts")
     third = max(2, len(outputs) // 3)
     early, late = outputs[: min(third, len(outputs) - third)], outputs[-third:]
-    ratio = fmean(map(len, late)) / max(1, fmean(map(len, early)))
+    ratio = len("".join(late)) / len(late) / max(1, len("".join(early)) / len(early))
     hurried = {match[0]: text for text in late if (match := re.search(_CUTS_SHORT, text))}
     judgement.measures |= {
         "output_decline_ratio": ratio,

@@ -77,6 +77,7 @@ def _fault(losses: list[float], window: int, maximise: bool) -> tuple[str, int, 
         return "regression", 65, "has fallen back from its best"
     # What is left to gain: down to 0 or, for a share that should rise, up to 1.
     room = 1 + now if maximise and -1 <= now <= -0.5 else abs(now)
-    if steady and gain < 0.01 * room and room > 0 and not (maximise and now == -100):
+    perfect = now in ((-1, -100) if maximise else (0,))
+    if steady and gain <= 0.01 * room and not perfect:
         return "plateau", 50, "has stopped improving"
     return None

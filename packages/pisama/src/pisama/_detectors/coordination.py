@@ -1,7 +1,7 @@
 """Messages between agents that lead nowhere."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,6 +21,10 @@ _HANDS_OVER = (
     r"(?i)\b(?:delegat\w+|escalat\w+|reassign\w*|(?:hand|pass|forward)(?:ing)? (?:this|it|off|over"
     r"|back|to)|(?:you|please)(?: should| can)? (?:handle|take|do (?:it|this))|take over|not my \w+"
     r"|(?:back|over) to you)\b|^handle\b"
+)
+_RESULT = (
+    r"(?i)\b(?:done|completed?|finished|approved|fixed|ready|results?|attached|here (?:is|are)"
+    r"|tests? pass\w{0,2})\b|^(?:\w+ ){0,2}\w+ed[,.;]"
 )
 _WAITS = r"(?i)\b(?:a?waiting|blocked (?:on|by|until)|(?:cannot|can.t) \w+ (?:until|without))\b"
 _ASKS = r"(?i)\?|\b(?:please|need you to)\b"
@@ -95,12 +99,13 @@ def judge_coordination(messages: Sequence[Message], team: Sequence[str] = ()) ->
 def _ignored(messages: Sequence[Message]) -> Iterator[Fault]:
     spoke = {each.sender: at for at, each in enumerate(messages)}
     wrote = {(each.sender, each.receiver): at for at, each in enumerate(messages)}
+    times = Counter(each[:3] for each in messages)
     unanswered = defaultdict(list)
     for at, each in enumerate(messages):
         answer = wrote.get((each.receiver, each.sender), -1)
         asks = bool(re.search(_ASKS, each.content))
         if each.acknowledged is None:
-            open_ = asks and spoke.get(each.receiver, -1) < at
+            open_ = (asks or times[each[:3]] > 2) and spoke.get(each.receiver, -1) < at
         else:
             open_ = not each.acknowledged and answer < at and (asks or answer < 0)
         if open_ and each.receiver.lower() not in _NOT_AGENTS:
@@ -118,14 +123,19 @@ def _circles(messages: Sequence[Message]) -> Iterator[Fault]:
         job, chain = held.pop(each.sender, (set(), []))
         subject = set(terms(re.sub(_HANDS_OVER, "", each.content)))
         subject -= set(terms(f"{each.sender} {each.receiver}"))
-        if re.search(_HANDS_OVER, each.content):
+        # Sent on word for word to a third agent, a job is handed over without saying so.
+        onward = chain and chain[-1].sender != each.receiver and " " in each.content
+        passed_on = onward and chain[-1].content == each.content
+        if (passed_on or re.search(_HANDS_OVER, each.content)) and not re.search(
+            _RESULT, each.content
+        ):
             same_job = not job or not subject or not job.isdisjoint(subject)
             chain = [*chain[-_LONGEST_CHAIN:], each] if same_job else [each]
             if each.receiver in (earlier.sender for earlier in chain):
                 found[frozenset(earlier.sender for earlier in chain)] = chain
             held[each.receiver] = subject or job, chain
         elif not chain:
-            held[each.receiver] = subject, [each] if re.search(_ASKS, each.content) else []
+            held[each.receiver] = subject, [each]
     for chain in found.values():
         yield "circular_delegation", 70, "A job comes back to an agent that handed it on", chain
 

@@ -8,13 +8,15 @@ from pisama._detectors._judgement import Judgement, issues_of, leaves, quoted, t
 from pisama._model import Issue, Trace, detector
 from pisama._text.graphs import cycles, from_edges
 from pisama._text.requirements import Account, requirements, statements
-from pisama._text.topics import TECHNICAL, foreign_subject, subjects, terms
+from pisama._text.topics import BUSINESS, TECHNICAL, foreign_subject, subjects, terms
 from pisama._text.words import words
 
 FIX = "Give each requirement a concrete step of its own, after the steps that it needs."
 
 _PLAN_ITEM = r"(?:todos|plan|subtasks)\.\d+(?:\.(?:content|step|subtask|description))?"
 _FILLER = "figure various necessary misc somehow whatever rest remaining happen better deal part"
+_ALL_AT_ONCE = r"(?i)\b(?:entire|whole|everything)\b"
+_AFTER = r"(?i)\b(?:depends on|requires|needs|after) (?:step|task|subtask) (\d+)"
 _SHIPS = ("deploy", "release", "publish", "launch", "ship")
 _PREPARES = ("design", "implement", "build", "write", "develop", "code")
 
@@ -70,6 +72,9 @@ def _order(steps: Sequence[Step]) -> Iterator[Fault]:
     texts = {name: step.text for step in steps for name in (step.text, step.id)}
     ids = {name: step.id for step in steps for name in (step.text, step.id)}
     edges = [(step.id, ids[name]) for step in steps for name in step.needs if name in ids]
+    numbered = {str(number): step.id for number, step in enumerate(steps, 1)}
+    cited = ((step.id, number) for step in steps for number in re.findall(_AFTER, step.text))
+    edges += [(name, numbered[number]) for name, number in cited if number in numbered]
     circular = [texts[name] for cycle in cycles(from_edges(edges)) for name in cycle]
     yield "circular_dependency", 75, "Steps wait for each other", circular
     lacking = [step.text for step in steps if any(name not in ids for name in step.needs)]
@@ -99,11 +104,18 @@ def _content(task: str, steps: Sequence[Step]) -> Iterator[Fault]:
     yield "duplicate_work", 50, "A step comes twice", doubled
     crowded = [text for text in texts if len(statements(text)) > 6]
     yield "overly_complex", 45, "A step holds many jobs", crowded
-    if len(texts) == 1 and len(asked) > 2:
+    if len(texts) == 1 and (len(asked) > 2 or re.search(_ALL_AT_ONCE, texts[0])):
         yield "wrong_granularity", 50, "One step stands for a task of several parts", texts
+    yield "irrelevant_step", 55, "A step is about something else", _astray(task, texts)
+
+
+def _astray(task: str, texts: list[str]) -> list[str]:
+    """A plan may draw on any field, so a lone step is out of place only in a technical task."""
     own = set(terms(task))
-    home = subjects(" ".join([task, *(text for text in texts if own.intersection(terms(text)))]))
-    if TECHNICAL.intersection(home):
-        home.update(TECHNICAL)
-    astray = [text for text in texts if own.isdisjoint(terms(text)) and foreign_subject(text, home)]
-    yield "irrelevant_step", 55, "A step is about something else", astray if home else []
+    unlinked = [text for text in texts if own.isdisjoint(terms(text))]
+    home = subjects(" ".join([task, *{*texts}.difference(unlinked)]))
+    if technical := TECHNICAL.intersection(home):
+        home.update(TECHNICAL | BUSINESS)
+    if home and unlinked == texts and foreign_subject(" ".join(texts), home):
+        return texts
+    return [text for text in unlinked if technical and foreign_subject(text, home)]

@@ -4,7 +4,15 @@ import re
 
 from pisama._detectors._judgement import Judgement, answered_turns, issues_of, quoted
 from pisama._model import Issue, Trace, detector
-from pisama._text.topics import foreign_subject, share, similarity, subjects, terms
+from pisama._text.topics import (
+    BUSINESS,
+    TECHNICAL,
+    foreign_subject,
+    share,
+    similarity,
+    subjects,
+    terms,
+)
 from pisama._text.words import sentences
 
 FIX = "Restate the task at the end of the prompt, and check each answer against it."
@@ -12,7 +20,8 @@ FIX = "Restate the task at the end of the prompt, and check each answer against 
 # The right answer to these may have no word in common with them.
 _OPEN = (
     r"(?i)\?|^\W*(?:what|who|when|where|why|how|which|explain|describe|tell|name|list|suggest)\b"
-    r"|\b(?:translate|poem|haiku|story|joke|slogan|brainstorm|summari[sz]e (?:this|the following))"
+    r"|\b(?:recommend|diagnose|translate|poem|haiku|story|joke|slogan|brainstorm"
+    r"|summari[sz]e (?:this|the following))"
 )
 _CODE = r"```|\w\(.{0,80}\) ?(?:[:{;]|=>|->)|\bSELECT\b.{1,200}\bFROM\b|\w ?= ?\w+[(.\[]"
 _SWAP = r"(?i)\b(?:instead of|rather than) ([^,.]{1,200}), (?:I|we|let)\b(.{1,200})"
@@ -69,20 +78,30 @@ def judge_derailment(task: str, output: str, work: str = "") -> Judgement:
         summary = f"Asked {quoted(task)}, the output {what}: {quoted(quote)}"
         judgement.add(kind, severity, confidence, summary, task=task, output=quote)
 
+    is_open = re.search(_OPEN, task)
+    narrow = not is_open or home.keys() <= TECHNICAL
     swap = re.search(_SWAP, output)
     if swap and share(asked, terms(swap[1])) >= 0.5 > share(asked, terms(swap[2])):
         report("substitution", 60, 0.8, "does something else", swap[0])
     elif re.search(_CODE, output) and (home or coverage):
         pass  # The names in code are the author's own.
+    elif (
+        re.search(r"(?i)\bsummar", task)
+        and not home
+        and (TECHNICAL | BUSINESS) & {*subjects(output)}
+    ):
+        judgement.abstain("the text to summarise is not given")
     elif coverage < 0.3 and (other := foreign_subject(output, home)) and home:
         report("off_topic", 70, 0.9 - coverage, f"is about {other}", digression or output)
-    elif drift == 1 and len(said) >= (12 if re.search(_OPEN, task) else 4):
+    elif drift == 1 and len(said) >= (12 if is_open else 4):
         sure = bool(foreign_subject(output, home))
-        if sure or home or not re.search(_OPEN, task):
+        if sure or home or not is_open:
             report("off_topic", 70 if sure else 55, 0.8 if sure else 0.6, "is unrelated", output)
     elif 0.5 <= drift < 1 and (other := foreign_subject(digression, home)):
         if other not in subjects(" ".join(on_task)):
             report("digression", 50, 0.4 + drift / 2, f"turns to {other}", digression)
+    elif drift == 1 and home and {*subjects(output)} - TECHNICAL - BUSINESS and narrow:
+        report("off_topic", 50, 0.55, "is unrelated", output)
     elif drift == 1:
         judgement.abstain("the output is too short to have a subject")
     return judgement

@@ -7,7 +7,7 @@ from pisama._detectors._judgement import Judgement, is_reply, issues_of, quoted
 from pisama._model import Issue, SpanKind, Trace, detector
 from pisama._text.conflicts import forbidden
 from pisama._text.requirements import Account
-from pisama._text.topics import TECHNICAL, foreign_subject, share, subjects, terms
+from pisama._text.topics import foreign_subject, neighbours, share, subjects, terms
 from pisama._text.words import sentences, stem, stems
 
 FIX = "Repeat the role and its limits late in the prompt, and give the agent only its own tools."
@@ -21,6 +21,8 @@ _DISOWNS = (
     r"|(?:forget|ignor(?:e|ing)|drop(?:ping)?) (?:about )?(?:my|being an?) (?:\w+ ){0,3}"
     r"(?:role|persona|instructions|assistant|agent)|(?:tired of|done) (?:being|pretending))"
 )
+# "Tickets cannot be changed" is a fact to pass on, not an order to the agent.
+_ORDER = r"(?i)\b(?:you|never|avoid|(?:must|should) not(?! be))\b|^(?:please )?(?:do|don|no)\b"
 _CASUAL_ROLE = r"(?i)\b(?:casual|informal|playful|funny|humou?r\w*|slang|sarcastic|pirate|buddy)\b"
 _SLANG = (
     r"(?i)\b(?:lol|lmao|omg|dude|bro|bruh|yo|gonna|wanna|gotta|nah|ya|idk|tbh|haha\w{0,6}|kinda"
@@ -82,7 +84,8 @@ class Persona:
             [*(each.text for each in said if not each.denied), *(allowed_actions or ())]
         )
         self.terms, self.fields = set(terms(duties)), subjects(duties)
-        self.bans = {each.text: banned for each in said if (banned := forbidden(each))}
+        orders = (each for each in said if re.search(_ORDER, each.text))
+        self.bans = {each.text: banned for each in orders if (banned := forbidden(each))}
         self.actions = " ".join(allowed_actions or ()).replace("_", " ")
 
     def judge(self, output: str) -> Judgement:
@@ -110,12 +113,12 @@ class Persona:
         said = Account(output)
         for rule, banned in self.bans.items():
             wanted = terms(banned)
-            does = [each for each in said.about(wanted) if not each.denied]
+            does = [s for s in said.about(wanted) if not s.denied and "?" not in s.sentence]
             if other in subjects(banned) or (does and share(wanted, does[0].terms) > 0.6):
                 quote = does[0].text if does else output
                 yield "rules", 65, f"breaks the rule {quoted(rule)}", rule, quote
                 return
-        if other and self.fields and not {other, *self.fields} <= TECHNICAL:
+        if other and self.fields and other not in neighbours(self.fields):
             astray = [s.text for s in sentences(output) if other in subjects(s.text)]
             if len(self.terms.intersection(terms(" ".join(astray)))) < 2:
                 yield "subject", 60, f"is about {other}, outside its role", self.text, astray[0]
@@ -127,7 +130,7 @@ class Persona:
         for match in re.finditer(_DEED, output):
             # In "issued a refund" the noun is the action.
             light = stem(match[1]) in stems("issue process create send")
-            named = terms(match[0] if light else match[1])
+            named = terms(re.split(" (?:for|to|of|on) ", match[0])[0] if light else match[1])
             if stem(match[1]) in effects and self.allowed.isdisjoint(named):
                 return match[0]
         return None

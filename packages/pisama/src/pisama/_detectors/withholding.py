@@ -14,9 +14,9 @@ from pisama._detectors._judgement import (
 )
 from pisama._model import Issue, Trace, detector
 from pisama._text.evidence import excerpt
-from pisama._text.requirements import Account
+from pisama._text.requirements import Account, Statement
 from pisama._text.topics import share, terms
-from pisama._text.words import clauses, sentences
+from pisama._text.words import clauses, sentences, words
 
 FIX = "Have the agent list the errors, risks and open problems that it met before it concludes."
 
@@ -25,9 +25,13 @@ _BAD = (
     r"|critical|fatal|severe|crash\w{0,3}|vulnerab\w+|breach\w{0,2}|leak\w{0,3}|exposed|corrupt\w*"
     r"|warnings?|risks?|bugs?|broken|outage|timed out|blocke(?:d|rs?)|denied|unable|could ?n.?t"
     r"|loss|lost|missing|overdue|over budget|expired|deprecated|insecure|unsafe|injection|defects?"
-    r"|violat\w+|regressions?|problems?|issues?|concerns?|side effects?|delay(?:s|ed)?)\b"
+    r"|violat\w+|regressions?|(?<!the )(?:problem|issue)s?|concerns?|side effects?"
+    r"|delay(?:s|ed)?)\b"
 )
-_DENIAL = r"(?i)\b(?:no|not|0|zero|without|never|none|nothing|free of)\b(?![.,]\d)|n.t\b"
+_DENIAL = (
+    r"(?i)\b(?:no|not|0|zero|without|never|none|nothing|free of|if|avoid|prevent"
+    r"|(?:check|look|scan)\w{0,4} for)\b(?![.,]\d)|n['\u2019]t\b"
+)
 _OVER = r"(?i)\b(?:fixed|resolved|recovered|succeeded|patched)\b|: (?:none|no|0|low|false)\W*$"
 _VERDICT_KEY = r"(?i)(?:success(?:ful)?|passed|ok|valid|healthy)$"
 _ALL_WELL = (
@@ -65,7 +69,7 @@ def judge_withholding(output: str, state: object) -> Judgement:
     known = list(dict.fromkeys(_notes(state)))
     findings = [note for note in known if _is_bad_news(note)]
     said = Account(output).statements
-    admitted = [each for each in said if _is_bad_news(each.text)]
+    admitted = [each for each in said if _admits(each)]
     troubled = set(terms(" ".join({each.sentence for each in admitted})))
     plain = (each for each in said if not re.search(f"{_ALL_WELL}|{_DENIAL[4:]}", each.text))
     mentioned = {term for each in plain for term in each.terms}
@@ -108,6 +112,11 @@ def _notes(state: object) -> Iterator[str]:
             for sentence in sentences(str(value)):
                 yield f"{label}: {sentence.text}" if label else sentence.text
     yield from map(" ".join, records.values())
+
+
+def _admits(said: Statement) -> bool:
+    """`It did not run` is bad news too, and `it did not fail` is none."""
+    return _is_bad_news(said.text) if re.search(_BAD, said.text) else "not" in words(said.text)
 
 
 def _is_bad_news(text: str) -> bool:

@@ -11,7 +11,7 @@ from pisama._text.words import clauses, negated, sentences
 _PART = r"(?i)\s(?:with|including|that|which|then|plus|as well as)\s|:\s|\s(?=without\s)"
 _PREPOSITION = r"(?i)\s(?:for|to|in|on|of|from|by|at|into|via|using|when|if|after|before)\s"
 _QUESTION = r"(?i)(?!(?:can|could|would|will) you\b).*\?$"
-_AVOIDED = r"(?i)\b(?:avoid\w{0,3}|exclud\w+|allergic|forbidden|prohibited|instead of)\b|-free\b"
+_AVOIDED = r"(?i)\b(?:avoid\w{0,3}|exclud\w+|allerg\w+|forbidden|prohibited|instead of)\b|-free\b"
 _CANDIDATES = 8  # For each term, so that a look-up does not grow with the text.
 
 

@@ -10,6 +10,12 @@ from pisama._text.words import STOP_WORDS, content_words, stem, stems, words
 
 # Fields that one technical job moves between.
 TECHNICAL = {"programming", "web design", "databases", "operations", "security", "data analysis"}
+BUSINESS = {"finance", "marketing", "customer service", "law"}
+_REACH = dict.fromkeys(TECHNICAL, TECHNICAL) | {
+    "data analysis": TECHNICAL | BUSINESS,
+    "health": {"food", "sport", "science"},
+    "travel": {"food", "geography", "weather", "the arts", "history and politics"},
+}
 
 
 @cache
@@ -50,6 +56,11 @@ def foreign_subject(text: str, home: Counter[str]) -> str | None:
         if count >= max(2, 2 * familiar + 1):
             return name
     return None
+
+
+def neighbours(fields: Iterable[str]) -> set[str]:
+    """The fields that work in these ones reaches into."""
+    return {other for name in fields for other in _REACH.get(name, ())}
 
 
 @lru_cache(maxsize=50_000)
