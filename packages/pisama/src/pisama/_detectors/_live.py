@@ -19,9 +19,9 @@ from pisama._model import (
 
 _ADVICE = 30
 _REMARKS = {"explanation", "justification", "nonce", "rationale", "reason", "reasoning", "thought"}
-_REMARKS |= {"security_risk", "timeout", "timeout_ms", "yield_time_ms"}
-# To an unknown tool, such as one that files a ticket, a description may be all that matters.
-_LABELLED = (Action.RUN, Action.READ, Action.SEARCH, Action.WRITE, Action.DELEGATE)
+_REMARKS |= {"request_id", "security_risk", "timeout", "timeout_ms", "yield_time_ms"}
+# A description may be all that tells two tickets apart, or two sub-agents sampled on one prompt.
+_LABELLED = (Action.RUN, Action.READ, Action.SEARCH, Action.WRITE)
 _REMARKS_AND_LABELS = _REMARKS | {"description", "summary", "title"}
 
 
@@ -47,7 +47,8 @@ def _bare(command: str) -> str:
 
 def brings_news(span: Span) -> bool:
     """Whether someone spoke to the agent, after which an old call may be worth making again."""
-    return span.kind is SpanKind.USER_INPUT or (span.kind is SpanKind.MESSAGE and not span.action)
+    spoken_to = span.kind is SpanKind.USER_INPUT or span.action is Action.ASK
+    return spoken_to or (span.kind is SpanKind.MESSAGE and not span.action)
 
 
 def ran(span: Span) -> bool:

@@ -5,7 +5,11 @@ import re
 from pisama._model import Action, Span
 
 _SHORT = 400
-_POLLS = r"(?i)poll|wait(?!list)|sleep|inbox|task_?(?:list|get)|(?:job|task|run|build|deploy)\w{0,5}status"
+_PARSED = 4_000
+_POLLS = (
+    r"(?i)poll|wait(?!list)|sleep|inbox|task_?(?:list|get)"
+    r"|(?:job|task|run|build|deploy)\w{0,5}status"
+)
 # A browser answers each of these alike, although the page moves.
 _BLIND_MOVES = r"(?i)scroll|press|key(?![a-z])|click|swipe"
 _NOT_YET = (
@@ -38,4 +42,4 @@ def is_polling(span: Span) -> bool:
         return span.action is Action.RUN and "" in (span.input_data or {}).values()
     from pisama._shell.effects import waits
 
-    return not span.command.strip() or waits(span.command)
+    return not span.command.strip() or waits(span.command[:_PARSED])

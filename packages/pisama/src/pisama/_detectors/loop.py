@@ -7,9 +7,9 @@ from typing import Any
 from pisama._detectors._live import brings_news, call_key, ran, replay
 from pisama._detectors._polling import is_polling
 from pisama._detectors._repeats import Repeats
-from pisama._model import Action, Issue, Span, Trace, Watcher, detector
+from pisama._model import Action, Issue, Span, Trace, Watcher, detector, text_of
 from pisama._text.evidence import cite, describe, excerpt
-from pisama._text.volatile import stable
+from pisama._text.volatile import is_volatile, stable
 
 _FIX = (
     "Repeating it will not change the result. Use the result that you have, change the cause or "
@@ -160,8 +160,10 @@ class LoopWatcher(Watcher):
 
 def _outcome(span: Span) -> tuple[bool, str]:
     # The same edit made over and over is no progress, although the file that it shows grows.
-    wrote = span.action is Action.WRITE and not span.failed
-    return span.failed, "" if wrote else stable(span.output_text)
+    if span.action is Action.WRITE and not span.failed:
+        return False, ""
+    lasting = [item for name, item in (span.output_data or {}).items() if not is_volatile(name)]
+    return span.failed, stable(text_of(lasting) or span.output_text)
 
 
 def _recovered(call: _Call, issue: Issue) -> Issue:

@@ -13,6 +13,7 @@ _FIX = (
     "paths and the file's present text with a simple call, or report what blocks you."
 )
 _CITED = 5
+_PARSED = 4_000
 _REMEMBERED = 100
 
 
@@ -41,6 +42,7 @@ class CascadeWatcher(Watcher):
     def _start_afresh(self) -> None:
         self._count = 0
         self._cited: list[Span] = []
+        self._tools: list[str] = []
         self._tried: deque[int] = deque(maxlen=_REMEMBERED)
 
     def before(self, span: Span) -> Issue | None:
@@ -68,12 +70,13 @@ class CascadeWatcher(Watcher):
         self._count += 1
         self._cited.append(span)
         del self._cited[1 : 1 - _CITED]
+        self._tools = list(dict.fromkeys([*self._tools, span.name]))[:_CITED]
         key = call_key(span)
         if span.command and key not in self._tried:
             from pisama._shell.effects import written_files
 
             # It may have made its edit before it failed, so the earlier calls get another try.
-            if written_files(span.command):
+            if len(span.command) > _PARSED or written_files(span.command):
                 self._tried.clear()
         self._tried.append(key)
         return self._issue() if self._worth_telling() else None
@@ -82,7 +85,7 @@ class CascadeWatcher(Watcher):
         return self._count >= min(self._warn_at, self._block_at)
 
     def _issue(self) -> Issue:
-        tools = list(dict.fromkeys(excerpt(span.name, 60) for span in self._cited))
+        tools = [excerpt(name, 60) for name in self._tools]
         last = excerpt(self._cited[-1].output_text, 120) or "no message"
         beyond = self._count - self._block_at
         return Issue(

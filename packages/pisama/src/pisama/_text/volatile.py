@@ -35,6 +35,11 @@ def _pattern() -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z\d])(?:{'|'.join(_VOLATILE)})", re.ASCII)
 
 
+def is_volatile(name: str) -> bool:
+    """Whether a field's name, such as `duration_ms` or `taskId`, says that it always differs."""
+    return bool(re.search(rf"(?:^|_|(?<=[a-z])(?=[A-Z]))(?i:{_LABELS})$", name))
+
+
 def stable(text: str) -> str:
     """The text with `#` for each volatile part. The middle of a long text stays as it is."""
     if len(text) > 2 * _EDGE:

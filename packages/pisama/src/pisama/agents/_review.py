@@ -49,8 +49,13 @@ class Review:
             self.log(logging.WARNING, self.fault)
         may_refuse = config.enable_blocking and self._event == PRE
         advice = self._weigh(result) if self.issues else ""
-        if self.issues and self._event == PRE and result.severity >= config.block_threshold:
+        stops = [
+            issue for issue in self.issues.values() if issue.severity >= config.block_threshold
+        ]
+        if stops and self._event == PRE:
             if may_refuse:
+                negotiable = all(issue.details.get("verdict") == "ask" for issue in stops)
+                result.ask = config.ask_permission and negotiable
                 refusal = f"{advice} Only this call was refused; others still work."
             self._tell(logging.WARNING, "refused" if may_refuse else "would refuse", result.issues)
         elif self.fault and may_refuse and not config.fail_open:

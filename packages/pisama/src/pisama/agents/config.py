@@ -78,6 +78,7 @@ class BridgeConfig:
     loop_block_at: int = 5
     allow_commands: list[str] = field(default_factory=list)
     deny_commands: list[str] = field(default_factory=list)
+    ask_permission: bool = False
 
     def __post_init__(self) -> None:
         for option in fields(self):

@@ -73,12 +73,14 @@ class BridgeResult:
     framework: str | None = None
     hook_event_name: str = "PreToolUse"
     """The SDK drops a reply that names another event than its own."""
+    ask: bool = False
+    """The stop is left to the application's `can_use_tool`."""
 
     def to_hook_output(self) -> dict[str, Any]:
         """The hook's reply. It holds no `None`, as one would void a denial."""
         own: HookSpecificOutput = {"hookEventName": self.hook_event_name}
         if self.should_block:
-            own["permissionDecision"] = "deny"
+            own["permissionDecision"] = "ask" if self.ask else "deny"
             own["permissionDecisionReason"] = self.block_reason or "Pisama: this call was refused."
         elif self.system_message:
             own["additionalContext"] = self.system_message

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pisama.agents._review import UNCHECKED
-from pisama.agents.bridge import DetectionBridge
+from pisama.agents.bridge import DetectionBridge, get_bridge
 from pisama.agents.hooks._base import Hook, log, names_a_call
 from pisama.agents.hooks.matchers import HookMatcher
 from pisama.agents.types import BridgeResult
@@ -36,7 +36,7 @@ class PreToolUseHook(Hook):
             log.exception("Pisama: a call could not be checked")
             if not self.fail_open:
                 raise
-            config = self.bridge.config
+            config = getattr(self.bridge, "config", get_bridge().config)
             refuse = config.enable_blocking and not config.fail_open
             reason = UNCHECKED.format("the hook failed")
             result = BridgeResult(refuse, block_reason=f"Pisama: {reason}")
