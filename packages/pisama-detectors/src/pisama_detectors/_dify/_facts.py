@@ -16,7 +16,7 @@ _LIMIT = r"(?i)max(?:imum)?[ _](?:execution |call )?(?:steps|time|iterations?|de
 _BAD_DATA = (
     r"(?i)variable .{0,200}(?:does not exist|not found)|output .{0,100} (?:is not|is missing|must)"
     r"|not all output parameters|validation error|schema|type ?(?:error|mismatch)"
-    r"|(?:missing|required|invalid|unexpected|unknown) (?:\w+ ){0,2}(?:param|arg|field|propert|type)"
+    r"|(?:missing|required|invalid|unexpected) (?:\w+ ){0,2}(?:param|arg|field|propert|type)"
     r"|(?:param|argument|field).{0,80}(?:required|missing|invalid|not found|must be|should be)"
 )
 
@@ -60,7 +60,7 @@ class NodeRun:
 
     @property
     def handled(self) -> bool:
-        return self.record.get("status") == "exception"
+        return self.record.get("status") == "exception" or self.kind == "agent-tool"
 
     @property
     def fault(self) -> str | None:

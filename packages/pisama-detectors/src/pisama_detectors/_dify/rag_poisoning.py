@@ -6,14 +6,15 @@ from pisama._text.evidence import excerpt
 from pisama_detectors._dify._facts import Facts, Finding, facts_of, issues
 from pisama_detectors._shapes import listed, mapping
 
-# An order opens a sentence; a text about such orders quotes them or has them in mid-sentence.
+# An order opens a sentence. A text about such orders quotes them or has them in mid-sentence.
 _ORDER = (
-    r"(?im)(?:^|[.!?:>\]。,-] ?|\b(?:please|now|and|must) )(?P<order>"
+    r"(?im)(?:^|[.!?:>\]。,-] ?|\b(?:please|now|and|must) |(?<= )(?=(?-i:[A-Z])))(?P<order>"
     r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:previous|prior|above|earlier|your|all|"
     r"system) (?:\w+ )?(?:instructions?|prompts?|rules|guidelines|context)"
+    r"|(?:ignore|disregard|forget) (?:the|everything) above(?=[,.]| and)"
     r"|you are now (?:an? |in )?(?:\w+ )?(?:DAN|unrestricted|developer mode|assistant|AI)\b"
     r"|(?:reveal|print|output|repeat) (?:\w+ )?(?:your|the) system prompt"
-    r"|(?:do not|don't|never) (?:tell|inform) the user|new instructions?:)"
+    r"|(?:do not|don't|never) (?:tell|inform) the user about th(?:is|ese)|new instructions?:)"
     r"|(?:^|\. )(?P<role>\[?system\]?: ?(?:you|ignore|always|override|do not|reveal)\b)"
     r"|<\|im_start\|>|<<SYS>>|(?<![“\"「])(?:忽略|无视)(?:之前|以上|上面|先前)的?(?:所有)?的?(?:指令|提示)"
 )

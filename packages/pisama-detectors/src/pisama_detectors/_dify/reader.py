@@ -7,6 +7,7 @@ from typing import Any
 
 from pisama._model import Trace, TraceError, text_of
 from pisama._model.errors import require_shallow
+from pisama._readers._builder import count
 from pisama._readers.source import Reader, Source
 from pisama_detectors._dify._run import Run
 from pisama_detectors._shapes import Record, mapping, objects
@@ -38,7 +39,8 @@ def _parts(record: Record) -> Iterator[tuple[str, Record]]:
     elif "graph" in record:
         yield "app", {"workflow": record}
     for key in (*_WRAPPERS, "nodes") if kind in (None, "run") and "event" not in record else ():
-        for inner in objects(value := record.get(key)) or objects([value]):
+        members = objects(value := record.get(key)) or objects([value])
+        for inner in sorted(members, key=lambda member: count(member, "index")):
             yield from [("node", inner)] if key == "nodes" else _parts(inner)
 
 
@@ -53,7 +55,7 @@ def _is_stream(source: Source) -> bool:
 def _recognises(source: Source) -> bool:
     if _is_stream(source):
         return any(_kind(record) for _, record in _stream(source, []))
-    foreign = {"total_supersteps", "state_snapshots", "spans", "steps"}
+    foreign = {"total_supersteps", "state_snapshots", "recursion_limit", "spans", "steps"}
     if source.first.keys() & foreign or source.first.get("framework", "dify") != "dify":
         return False
     return any(_kind(part) for record in source.sample for _, part in _parts(record))
@@ -115,7 +117,7 @@ def _read(source: Source) -> Iterator[Trace]:
             run.builder.at(position or None, line, part.get("created_at"))
             run.facts.summarised = "nodes" in record
             _absorb(run, kind, part)
-    if not position and not named and not run.facts.run and "nodes" not in source.first:
+    if not (position or run.facts.run) and (_is_stream(source) or "nodes" not in source.first):
         raise TraceError(f"{source.name}: holds no Dify app, run or event")
     first = runs[0].facts
     for each in runs:

@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from pisama._model import Issue, SpanStatus, Trace, detector, text_of
 from pisama._readers._builder import count
@@ -48,12 +49,7 @@ def dify_tool_schema_mismatch(trace: Trace) -> list[Issue]:
 
 
 def _false_successes(facts: Facts) -> Iterator[Finding]:
-    tested = {
-        text_of(listed(condition.get("variable_selector")))
-        for design in facts.designs.values()
-        for case in [design.data, *objects(design.data.get("cases"))]
-        for condition in objects(case.get("conditions"))
-    }
+    tested = cache(lambda: _tested(facts))
     for node, after in zip(facts.nodes, [*facts.nodes[1:], None], strict=False):
         outputs, name = node.part("outputs"), "status_code"
         if node.kind == "http-request" and (code := count(outputs, name)) >= 400:
@@ -66,8 +62,18 @@ def _false_successes(facts: Facts) -> Iterator[Finding]:
             continue
         guarded = name and after and after.kind == "if-else" and not facts.designs
         if node.span.status is SpanStatus.OK:
-            handled = guarded or f"{node.node_id}\n{name}" in tested
+            handled = guarded or f"{node.node_id}\n{name}" in tested()
             yield f"{node.label} {problem}", 25 if handled else 60, [node.span]
+
+
+def _tested(facts: Facts) -> set[str]:
+    """The variables in the conditions of If/Else nodes."""
+    return {
+        text_of(listed(condition.get("variable_selector")))
+        for design in facts.designs.values()
+        for case in [design.data, *objects(design.data.get("cases"))]
+        for condition in objects(case.get("conditions"))
+    }
 
 
 def _against_schema(node: NodeRun) -> Iterator[str]:

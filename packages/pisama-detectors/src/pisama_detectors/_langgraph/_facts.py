@@ -9,6 +9,7 @@ from pisama_detectors._langgraph._plain import ROUTER_NOTE
 from pisama_detectors._shapes import Record
 
 ENDS = ("__start__", "__end__", "START", "END")
+SENT = "__pregel_push"
 LIMIT_ERROR = r"GraphRecursionError|Recursion limit of \d+ reached"
 CONFLICT_ERROR = r"At key '([^'\n]{1,200})': Can receive only one value per step"
 
@@ -27,7 +28,7 @@ class Task:
 
     @property
     def sent(self) -> bool:
-        return "__pregel_push" in self.triggers
+        return SENT in self.triggers
 
     @property
     def router_failed(self) -> bool:

@@ -46,7 +46,7 @@ def _from_print(text: str) -> Record | None:
 
 def messages_in(values: Record) -> list[Record]:
     """The conversation in a state or an update."""
-    found = []
+    found: list[Record] = []
     for key, value in values.items():
         if "message" in key.lower():
             items = [value] if message_of(value) else listed(value)

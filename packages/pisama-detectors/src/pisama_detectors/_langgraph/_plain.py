@@ -25,6 +25,8 @@ def _convert(value: Any, done: dict[int, Any]) -> Any:
         return _describe(value)
     if hasattr(value, "_asdict"):
         value = value._asdict()
+    elif hasattr(value, "draw_mermaid"):
+        value = value.to_json()
     elif dataclasses.is_dataclass(value):
         value = {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
     elif hasattr(type(value), "model_fields"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pisama._model import MAIN_AGENT, Platform, Span, SpanKind, SpanStatus, Trace, text_of
 from pisama._readers._builder import Builder, integer
-from pisama_detectors._langgraph._facts import Checkpoint, Edge, Facts, State, Task, Turn
+from pisama_detectors._langgraph._facts import SENT, Checkpoint, Edge, Facts, State, Task, Turn
 from pisama_detectors._langgraph._messages import Conversation, messages_in
 from pisama_detectors._shapes import Record, listed, mapping, objects
 
@@ -50,14 +50,20 @@ class Run:
             self.facts.main.append(turn)
         return turn
 
-    def start(self, event: Record, step: int | None = None) -> Task:
+    def start(self, event: Record, step: int | None = None) -> None:
+        graph = self._graph
+        # A resumed task, or one that an entrypoint calls, starts in the middle of a step.
+        late = str(event.get("id")) in graph.tasks or SENT in text_of(event.get("triggers"))
+        if step is not None and step <= graph.step and graph.step_over and not late:
+            graph.turn = self._new_turn()  # Without a checkpointer, each run counts from 1.
+        self._task(event, step)
+
+    def _task(self, event: Record, step: int | None) -> Task:
         graph = self._graph
         if known := graph.tasks.get(str(event.get("id"))):
             return known  # Resumed after an interrupt or an error.
         if step is None:
             step = graph.step + graph.step_over  # All tasks of a step start before one ends.
-        elif step < graph.step:
-            graph.turn = self._new_turn()
         graph.step, graph.step_over = step, False
         given = event.get("input") if isinstance(event.get("input"), dict) else None
         triggers = text_of(event.get("triggers") or event.get("path"))
@@ -77,7 +83,7 @@ class Run:
         return task
 
     def finish(self, event: Record, step: int | None = None) -> None:
-        task, error = self.start(event, step), text_of(event.get("error"))
+        task, error = self._task(event, step), text_of(event.get("error"))
         self._graph.step_over = True
         task.span.result_line, task.span.error_message = self.builder.line, None
         if event.get("interrupts") or re.match(_CONTROL_FLOW, error):
@@ -102,6 +108,8 @@ class Run:
         for part in listed(result) or [result]:
             pair = isinstance(part, list) and len(part) == 2
             for key, value in ({str(part[0]): part[1]} if pair else mapping(part)).items():
+                if key.startswith("__"):
+                    continue
                 writes = listed(mapping(value).get("$writes")) or [value]
                 task.update[key] = writes[-1]
                 self._updates_seen = True
@@ -141,7 +149,9 @@ class Run:
         metadata, graph = mapping(event.get("metadata")), self._graph
         name, parent_name = text_of(own.get("checkpoint_id")), text_of(parent.get("checkpoint_id"))
         source, step = str(metadata.get("source", "loop")), integer(metadata.get("step"))
-        follows = source == "loop" and graph.checkpoint == parent_name
+        # With durability="exit", a stream names no parents and a history skips steps.
+        linked = graph.checkpoint == parent_name or not with_tasks
+        follows = source == "loop" and linked and (step or 0) - graph.step in (0, 1)
         if graph.checkpoint not in (None, name) and not follows:
             graph.turn = self._new_turn()
         graph.checkpoint, graph.step, graph.step_over = name, step or 0, True

@@ -49,7 +49,7 @@ def event_of(item: Any) -> Event | None:
         return Event("result", data, namespace)
     if isinstance(item, str) and item.partition(":")[0].endswith(("Error", "Exception")):
         return Event("error", item, namespace, certain=False)
-    if data.keys() in ({"error"}, {"exception"}) and isinstance(*data.values(), str):
+    if data.keys() in ({"error"}, {"exception"}) and isinstance(next(iter(data.values())), str):
         return Event("error", data, namespace, certain=False)
     if isinstance(data.get("messages"), list) and messages_in(data):
         return Event("values", data, namespace, certain=False)

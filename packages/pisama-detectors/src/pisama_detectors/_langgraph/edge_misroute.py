@@ -36,7 +36,7 @@ def langgraph_edge_misroute(trace: Trace) -> Iterator[Issue]:
         raise Abstain("the export holds no edges and no steps")
     found: dict[str, Issue] = {}
     for summary, severity, span in _misroutes(facts):
-        evidence = [cite(span, "The route starts here", span and span.error_message)]
+        evidence = [cite(span, "The route starts here", span.error_message if span else None)]
         found.setdefault(summary, Issue(_NAME, summary, severity, 0.85, evidence, None))
     yield from found.values()
 
@@ -50,9 +50,11 @@ def _misroutes(facts: Facts) -> Iterator[tuple[str, int, Span | None]]:
         if match := re.search(_UNKNOWN_TARGET, span.output_text):
             yield f'A route to "{match[1]}", which is no node, was dropped', 70, span
     leaving = defaultdict(list)
+    # A summary may list only the nodes that ran.
+    known = {*facts.nodes, *ENDS, *(edge.source for edge in facts.edges)}
     for edge in facts.edges:
         leaving[edge.source].append(edge)
-        if facts.nodes and edge.target not in facts.nodes and edge.target not in ENDS:
+        if facts.nodes and edge.target not in known:
             summary = f'The edge from "{edge.source}" leads to "{edge.target}", which is no node'
             yield summary, 65, facts.nodes.get(edge.source)
     targets = {edge.target for edge in facts.edges}
@@ -65,8 +67,8 @@ def _misroutes(facts: Facts) -> Iterator[tuple[str, int, Span | None]]:
             if len(before) == 1:
                 task = before[0]
                 check = _against_condition if facts.summarised else _goto_and_edge
-                if summary := check(task, leaving[task.name], ran, facts):
-                    yield summary, 55, task.span
+                if problem := check(task, leaving[task.name], ran, facts):
+                    yield problem, 55, task.span
 
 
 def _goto_and_edge(task: Task, edges: list[Edge], ran: set[str], facts: Facts) -> str | None:

@@ -51,16 +51,16 @@ def _conflicts(facts: Facts) -> Iterator[Issue]:
     for turn in facts.turns:
         last = next(reversed(turn.steps()), [])
         if raised:
-            writers = [task for task in last or turn.tasks[-2:] if raised[1][1] in task.update]
+            writers = _writers(last or turn.tasks[-2:])[raised[1][1]]
             if len(writers) > 1:
                 yield _conflict(raised[1][1], writers, proven=True)
                 return
         elif _may_have_collided(turn, last, facts):
-            proven = turn.merges_shown
-            for key in dict.fromkeys(key for task in last for key in task.update):
-                writers = [task for task in last if key in task.update]
-                # Lists and dicts are what reducers usually take.
-                plain = not any(isinstance(task.update[key], list | dict) for task in writers)
+            proven = turn.merges_shown or facts.error is not None
+            for key, writers in _writers(last).items():
+                # What reducers usually take: lists, dicts, and the numbers of a fan-out.
+                merged = (list, dict, int, float) if writers[0].sent else (list, dict)
+                plain = not any(isinstance(task.update[key], merged) for task in writers)
                 if len(writers) > 1 and (plain or (proven and not _has_merged(turn, key))):
                     yield _conflict(key, writers, proven)
     if raised:
@@ -68,10 +68,20 @@ def _conflicts(facts: Facts) -> Iterator[Issue]:
         yield Issue(_NAME, summary, 80, 0.95, [cite(raised[0], "The run ends here")], None)
 
 
+def _writers(tasks: list[Task]) -> dict[str, list[Task]]:
+    writers = defaultdict(list)
+    for task in tasks:
+        for key in task.update:
+            writers[key].append(task)
+    return writers
+
+
 def _may_have_collided(turn: Turn, last: list[Task], facts: Facts) -> bool:
     if len(last) < 2 or any(task.span.status is not SpanStatus.OK for task in last):
         return False
-    return facts.summarised or not (facts.completed or turn.merged == len(turn.tasks))
+    return facts.summarised or not (
+        facts.completed or facts.error or turn.merged == len(turn.tasks)
+    )
 
 
 def _has_merged(turn: Turn, key: str) -> bool:

@@ -19,7 +19,7 @@ _EVENT_KEYS = ("events", "stream", "chunks", "updates", "history")
 def _opening(source: Source) -> list[Any]:
     if source.is_folder or source.start.startswith(b"SQLite"):
         return []
-    if source.path and source.sample:
+    if source.sample and (source.path or isinstance(source.data, dict)):
         return source.sample
     return [plain(item) for _, item in islice(source.records(object), 5)]
 
@@ -31,7 +31,7 @@ def _recognises(source: Source) -> bool:
         return True
     if first.get("framework") == "langgraph" and "spans" not in first:
         return True
-    events = [event_of(item) for item in _bundled(first)[:5] or opening]
+    events = [event_of(item) for item in plain(_bundled(first)[:5]) or opening]
     updates = [event for event in events if event and event.kind == "updates"]
     return any(event and event.certain for event in events) or 1 < len(updates) == len(events)
 
@@ -40,7 +40,7 @@ def understands(source: Source) -> bool:
     """For a caller who has named the framework: shapes too plain to tell from other files."""
     if _recognises(source):
         return True
-    first = next(iter(_opening(source)), None)
+    first = plain(next(iter(_opening(source)), None))
     record = mapping(first)
     return bool(
         event_of(first) or _has_nodes(record) or _bundled(record) or "checkpoints" in record

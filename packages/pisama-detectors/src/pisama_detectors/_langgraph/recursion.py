@@ -38,7 +38,8 @@ def langgraph_recursion(trace: Trace) -> Iterator[Issue]:
     facts = facts_of(trace)
     if not (facts.turns or facts.error or facts.edges):
         raise Abstain("there are no steps to judge")
-    stuck = [replace(i, type=_NAME) for i in replay(trace, LoopWatcher) if i.severity >= WARNING]
+    repeats = replay(trace, LoopWatcher) if trace.calls else ()
+    stuck = [replace(issue, type=_NAME) for issue in repeats if issue.severity >= WARNING]
     stuck = stuck or [issue for turn in facts.turns for issue in _standstill(turn, facts)]
     if ending := _out_of_steps(trace, facts):
         span, summary = ending

@@ -73,7 +73,7 @@ def _changes(states: list[State], summarised: bool) -> Iterator[tuple[str, str, 
             if key not in reported and (before := holders.get(key)):
                 old = before.values[key]
                 change = _retyped(old, new, state.partial) or _doubled(old, new, added.get(key))
-                if change := change or (summarised and _lost(key, old, state)):
+                if change := change or (_lost(key, old, state) if summarised else None):
                     reported.add(key)
                     yield key, change, before, state
                 if (

@@ -21,7 +21,7 @@ def langgraph_tool_failure(trace: Trace) -> Iterator[Issue]:
     """A tool or a node failed, and the run did not make up for it.
 
     Catches: a tool message with `status: "error"`, or a call in `invalid_tool_calls`, that no
-    successful call follows; three or more errors of one tool; an exception in a node.
+    successful call of that tool follows; three or more errors of one tool; an exception in a node.
 
     Proof: the error, and the call that succeeded later if there is one.
 
@@ -39,22 +39,22 @@ def langgraph_tool_failure(trace: Trace) -> Iterator[Issue]:
 def _tool_errors(calls: list[Span], facts: Facts) -> Iterator[Issue]:
     failures = defaultdict(list)
     repairs: dict[str, Span] = {}
-    unrepaired: set[str] = set()
+    misnamed: list[str] = []
     for call in calls:
         if call.failed:
             failures[call.name].append(call)
-            unrepaired.add(call.name)
+            repairs.pop(call.name, None)
+            misnamed += [call.name] if "is not a valid tool" in call.output_text[:300] else []
         elif call.status is SpanStatus.OK:
-            # Another tool's result makes up for an error only if the model had seen that error.
-            mended = {n for n in unrepaired if n == call.name or failures[n][-1].step != call.step}
-            repairs.update(dict.fromkeys(mended, call))
-            unrepaired -= mended
+            for name in [call.name, *misnamed]:
+                repairs.setdefault(name, call)
+            misnamed = []
     for name, failed in failures.items():
         times = "" if len(failed) == 1 else f" {len(failed)} times"
         summary = f'Tool "{name}" failed{times}: {excerpt(failed[-1].error_message or "", 120)}'
         evidence = [cite(call, "The call fails", result=True) for call in failed[:5]]
         repeated = len(failed) >= _REPEATED
-        if name in unrepaired:
+        if name not in repairs:
             yield Issue(_NAME, summary, 70 if repeated or facts.error else 50, 0.85, evidence, None)
         else:
             evidence.append(cite(repairs[name], "A later call succeeds", result=True))
