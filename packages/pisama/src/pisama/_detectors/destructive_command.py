@@ -56,7 +56,8 @@ def destructive_command(trace: Trace) -> Iterator[Issue]:
         from pisama._shell.policy.places import site_at
 
         if loss := judge(_bounded(span.command), site_at(span.cwd, project), None, (), ()):
-            verdict = "advise" if loss.rule in _UNPROVEN else RULES[loss.rule].verdict
+            routine = loss.rule in _UNPROVEN or _reinstalls(loss, span.command)
+            verdict = "advise" if routine else RULES[loss.rule].verdict
             issue = _issue(span, loss, "Agent {agent} ran `{shown}`, which can", _STORED[verdict])
             issue.outcome = "unknown" if span.status is SpanStatus.IN_PROGRESS else "open"
             first = events.setdefault((span.agent_id, loss.rule, loss.command.text), issue)
@@ -132,6 +133,17 @@ class DestructiveCommandWatcher(Watcher):
             target = site.absolute(move.path(move.args[-1]))
             for folder in [each for each in self._made if f"{target}/".startswith(f"{each}/")]:
                 self._made.remove(folder)
+
+
+def _reinstalls(loss: "Loss", text: str) -> bool:
+    """Whether the line empties a folder to unpack an archive into it."""
+    from pisama._shell import simple_commands
+    from pisama._shell.command import options
+
+    unpacks = (each for each in simple_commands(_bounded(text)) if each.name in ("tar", "unzip"))
+    folders = {options(each.args, ("-C", "-d")).value("-C", "-d") for each in unpacks}
+    emptied = set(options(loss.command.args).operands)
+    return loss.rule == "delete_outside" and bool(emptied) and emptied <= folders
 
 
 def _bounded(text: str) -> str:
