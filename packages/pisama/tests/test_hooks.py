@@ -250,6 +250,11 @@ def test_threads_share_a_session_without_losing_or_mixing_calls():
     assert host.bridge.sessions.get_context("session")["total_tools"] == 8 * 104
 
 
+def test_check_stays_a_function_once_its_module_is_imported():
+    script = "import pisama.agents.check; print(type(pisama.agents.check).__name__)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "function\n"
+
+
 def test_importing_the_hooks_loads_no_heavy_library():
     script = "import sys; from pisama.agents import claude_hooks; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

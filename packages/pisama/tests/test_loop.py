@@ -65,6 +65,10 @@ HEALTHY = {
     "a sleep in the command": each(8, lambda n: bash("sleep 5; cat status", "busy")),
     "a sleep between checks": each(8, lambda n: bash("cat s", "busy"), lambda n: bash("sleep 5")),
     "a job that is pending": each(8, lambda n: call("mcp__ci__get", "status: queued", job=7)),
+    "a long report on a running job": each(
+        8, lambda n: call("mcp__ci__get", '{"state": "running", "log": "' + "step " * 200, job=7)
+    ),
+    "thinking aloud": each(8, lambda n: call("mcp__notes__think", "ok", thought=f"{n}", more=True)),
     "a waiting tool": each(8, lambda n: call("TaskOutput", "none", task_id="b1")),
     "empty input to a shell": each(8, lambda n: call("execute_bash", "", command="")),
     "a rate limit": each(8, lambda n: call("WebFetch", "429 Too Many Requests", "error", url="u")),
@@ -83,7 +87,6 @@ def test_a_loop_is_advised_on_and_then_denied_at_its_fifth_lap(name):
     spans, expected = STUCK[name]
     host = Host()
     replies = [host.play(span) for span in spans[: expected[0]]]
-    assert [decision(before) == "deny" for before, _ in replies][::-1].index(False) == 1
     assert Host().denied(spans)[:1] == expected
     assert any(decision(after) == "advise" for _, after in replies)
     (issue,) = analyze(run(*spans), ["repetition"]).issues

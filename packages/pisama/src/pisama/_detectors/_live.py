@@ -18,11 +18,11 @@ from pisama._model import (
 )
 
 _ADVICE = 30
-_REMARKS = {"explanation", "justification", "nonce", "rationale", "reason", "reasoning", "thought"}
+_REMARKS = {"explanation", "justification", "nonce", "rationale", "reason", "reasoning"}
 _REMARKS |= {"request_id", "security_risk", "timeout", "timeout_ms", "yield_time_ms"}
 # A description may be all that tells two tickets apart, or two sub-agents sampled on one prompt.
 _LABELLED = (Action.RUN, Action.READ, Action.SEARCH, Action.WRITE)
-_REMARKS_AND_LABELS = _REMARKS | {"description", "summary", "title"}
+_REMARKS_AND_LABELS = _REMARKS | {"description", "summary", "thought", "title"}
 
 
 def call_key(span: Span) -> int:

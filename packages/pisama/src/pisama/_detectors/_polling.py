@@ -14,9 +14,10 @@ _POLLS = (
 _BLIND_MOVES = r"(?i)scroll|press|key(?![a-z])|click|swipe"
 _NOT_YET = (
     r"(?i)\b(?:pending|in[ _-]progress|queued|waiting|not (?:yet )?(?:ready|done|finished)"
-    r"|still \w{1,20}ing|(?:runn|build|start|process|deploy|creat)ing(?!:? \w)"
+    r"|still \w{1,20}ing|(?:runn|build|start|process|deploy|(?:container)?creat)ing(?!:? \w)"
     r"|no new (?:output|messages?))\b"
 )
+_STATUS_NOT_YET = r"(?i)(?:status|state|phase)\W{1,5}(?:pending|queued|running|in[ _-]progress)"
 _COME_BACK_LATER = (
     r"(?i)rate.?limit|too many requests|(?:try again|retry)[ -](?:later|in|after)"
     r"|(?:temporarily|service) unavailable|overloaded"
@@ -37,6 +38,8 @@ def is_polling(span: Span) -> bool:
             return True
         if not span.failed and (re.search(_NOT_YET, output) or re.search(_BLIND_MOVES, verb)):
             return True
+    elif not span.failed and re.search(_STATUS_NOT_YET, output[:_PARSED]):
+        return True
     if span.command is None:
         # Empty input is how some shells are asked for more output.
         return span.action is Action.RUN and "" in (span.input_data or {}).values()

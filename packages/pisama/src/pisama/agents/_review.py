@@ -24,9 +24,9 @@ class Review:
         self.fault: str | None = None
 
     def show(self, span: Span, watchers: Mapping[str, Watcher], *, before: bool = False) -> None:
-        for name, watcher in watchers.items():
+        for position, (name, watcher) in enumerate(watchers.items()):
             # A result is taken in however late, or the history would mislead.
-            if before and self._detecting and self._late():
+            if before and position and self._late():
                 return
             started = perf_counter()
             try:

@@ -18,6 +18,7 @@ _ROOM = 128_000
 _ITEM_COST = 64
 _HASHED = 4_000_000
 _MAX_DEPTH = 20
+_MAX_KEY = 500
 
 
 class HookInputConverter:
@@ -130,5 +131,5 @@ class _Clipper:
             if self._room < 0 or depth > _MAX_DEPTH:
                 copy["cut"] = f"[cut from {len(value)} items]"
                 break
-            copy[str(key)] = self.clip(item, depth + 1)
+            copy[str(key)[:_MAX_KEY]] = self.clip(item, depth + 1)
         return copy if isinstance(value, dict) else list(copy.values())
