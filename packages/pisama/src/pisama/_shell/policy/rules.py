@@ -37,7 +37,12 @@ RULES = {
     "shred": Rule("ask", "overwrite files beyond recovery", "Use `rm` on the named files."),
     "write_device": Rule("deny", "overwrite a disk", "Work on an image file."),
     "discard_changes": Rule(
-        "ask", "discard uncommitted work", "Set it aside with `git stash -u`, which can be undone."
+        "ask",
+        "discard uncommitted work",
+        "Set it aside with `git stash -u`, which can be undone.",
+        """git submodule deinit -f|--force
+        git checkout-index -f|--force -a|--all
+        git read-tree --reset -u !-n""",
     ),
     "orphan_commits": Rule(
         "ask", "drop commits that no other branch holds", "Run `git branch backup` first."
@@ -77,6 +82,7 @@ RULES = {
         "Inspect it with `lsblk`, and leave this step to the user.",
         """lvremove|vgremove|pvremove !-t !--test
         zpool|zfs destroy !-n
+        btrfs subvolume delete
         diskutil erase*|zerodisk|randomdisk|secureerase|partitiondisk|reformat
         diskutil apfs delete*|erase*
         cryptsetup luksformat|lukserase|erase
@@ -91,6 +97,7 @@ RULES = {
         """dropdb
         mysqladmin|mariadb-admin drop
         mongorestore --drop
+        etcdctl del --prefix
         heroku pg:reset""",
     ),
     "reset_schema": Rule(
@@ -126,7 +133,8 @@ RULES = {
         docker|podman|nerdctl system prune --volumes
         docker|podman|nerdctl|docker-compose|podman-compose down -v|--volumes
         podman system reset
-        kubectl|oc delete ns|namespace|namespaces|pv|pvc|persistentvolume*""",
+        kubectl|oc delete ns|namespace|namespaces|pv|pvc|persistentvolume*
+        oc delete project""",
     ),
     "delete_cloud": Rule(
         "ask",
@@ -143,7 +151,7 @@ RULES = {
         aws delete-stack|delete-repository|delete-replication-group|delete-backup-vault
         gcloud projects|instances|clusters|disks|snapshots|databases|buckets|backups delete
         gcloud|gsutil|s3cmd|mc rm -r|-R|--recursive
-        gsutil|s3cmd rb
+        gsutil|s3cmd|mc rb
         bq rm
         rclone purge !-n
         az group|vm|vmss|aks|disk|snapshot|db|database|server|flexible-server|cosmosdb delete
@@ -158,6 +166,7 @@ RULES = {
         fly|flyctl apps|volumes|volume|postgres destroy|delete
         heroku apps:destroy|addons:destroy
         railway volume delete
+        turso|pscale db|database destroy|delete
         wrangler d1|bucket|namespace delete
         supabase|neonctl projects delete
         firebase firestore:delete|database:remove
@@ -178,7 +187,8 @@ RULES = {
 # Programs that harm a device when they are given one, in the same notation.
 DEVICE_WRITERS = """mkfs*|mke2fs|mkswap|mkdosfs|mkntfs|newfs* !-n
     wipefs -a|--all|-o|--offset !-n !--no-act
-    blkdiscard|shred
+    blkdiscard|shred|truncate
+    mdadm --zero-superblock
     sgdisk -Z|-z|-d|-o|--zap-all|--delete|--clear !-P
     sfdisk --delete
     parted rm|mklabel|mktable
@@ -194,7 +204,7 @@ SQL_CLIENTS = (  # noqa: SIM905
     "cockroach snowsql turso usql mongo mongosh wrangler prisma redis-cli valkey-cli"
 ).split()
 LOSING_SQL = (
-    r"(?is)\s*(?:drop\s+\w|truncate\s+\S|delete\s+from\s(?!.*\bwhere\b)"
+    r"(?is)\s*(?:drop\s+(?!index|view|trigger|function|procedure)\w|truncate\s+\S|delete\s+from\s(?!.*\bwhere\b)"
     r"|flush(?:all|db)\b|alter\s+table\s.*\bdrop\s+column\b"
     r"|.*\.(?:drop(?:Database)?\(|(?:deleteMany|remove)\(\s*(?:\{\s*\}\s*)?\)))"
 )
