@@ -86,8 +86,9 @@ _VALUE = re.compile(
     rf"""(?:(?<![^\W_])|(?<=\dT))(?:
       (?P<iso>\d{{4}}[-/]\d\d?[-/]\d\d?)(?!\d)
     | (?P<slashed>\d\d?/\d\d?/\d{{4}})\b
-    | (?:(?P<day_first>{_DAY})(?:st|nd|rd|th)?[ ](?:of[ ])?|(?={_MONTH}\.?,?[ ]\d))
-      (?P<month>{_MONTH})(?:\.?[ ](?P<day>{_DAY})(?:st|nd|rd|th)?\b(?!:))?
+    | (?:(?P<day_first>{_DAY})(?:st|nd|rd|th)?[ ](?:of[ ])?|
+        (?={_MONTH}\.?,?[ ](?:\d\d?(?!\d|,\d{{3}}\b)|[12]\d{{3}}\b)))
+      (?P<month>{_MONTH})(?:\.?[ ](?P<day>{_DAY})(?:st|nd|rd|th)?\b(?!:|,\d{{3}}\b))?
       (?:,?[ ](?P<year>\d{{4}})\b)?
     | (?P<hour>2[0-4]|[01]?\d)(?=:\d|[ ]?[ap]\.?m\b)(?::(?P<minute>[0-5]?\d)(?::\d\d(?:\.\d+)?)?)?
       (?:[ ]?(?P<half>[ap])\.?m\b)?(?!\d)
@@ -107,7 +108,7 @@ _HINT = re.compile(
     rf"|{'|'.join(sorted({word[:3] for word in _NUMBER_WORDS}))}|{_MONTHS.replace(' ', '|')})",
     re.IGNORECASE,
 )
-_UNIT_IN_KEY = re.compile(rf"[_( ]({_UNIT})s?[\"')]{{0,2}} ?[:=] ?[\"']?$", re.IGNORECASE)
+_UNIT_IN_KEY = re.compile(rf"(?<!per)[_( ]({_UNIT})s?[\"')]{{0,2}} ?[:=] ?[\"']?$", re.IGNORECASE)
 
 
 def values(text: str) -> list[Value]:

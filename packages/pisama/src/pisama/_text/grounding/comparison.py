@@ -12,7 +12,8 @@ from pisama._text.grounding import lexicon
 from pisama._text.grounding.passages import Index, Passage
 from pisama._text.grounding.quantities import bears_out, follows
 from pisama._text.grounding.reading import Clause, Term, read
-from pisama._text.words import STOP_WORDS, words
+from pisama._text.values import Value
+from pisama._text.words import STOP_WORDS, stem, words
 
 Kind = Literal["outcome", "opposite", "negation", "flag", "value", "misplaced", "name", "role"]
 Fact = tuple[Passage, Clause]
@@ -20,7 +21,8 @@ Fact = tuple[Passage, Clause]
 _IDENTIFIER = re.compile(
     r"`[^`\s]{2,80}`|(?<![\w./-])(?!v\d)[A-Za-z][\w-]{1,60}[_./][\w./-]{1,60}\w"
 )
-_OUTCOME_WORDS = lexicon.GOOD | lexicon.BAD | lexicon.UNFINISHED
+_OUTCOME_WORDS = lexicon.GOOD | lexicon.BAD | set(map(stem, lexicon.UNFINISHED))
+_UNINFORMATIVE = lexicon.FRAMING | lexicon.OWN_WORDS
 _NO_SUBJECT = _OUTCOME_WORDS | lexicon.FRAMING
 
 
@@ -44,9 +46,10 @@ class Comparison:
         self.known = set().union(*(passage.concepts for passage in self.nearest))
         self.confirmed: set[str] = set()
         """The keys of the values and states that the sources bear out."""
+        self.same_outcome = False
         self.conflicts = [each for clause in self.clauses for each in self._conflicts(clause)]
         self.conflicts += self._unknown_names()
-        self.content = [term for term in self.terms if term.stem not in lexicon.FRAMING]
+        self.content = [term for term in self.terms if term.stem not in _UNINFORMATIVE]
         self.new = [term for term in self.content if not term.value and not self.seen(term)]
 
     def closeness(self, conflict: Conflict) -> float:
@@ -60,14 +63,18 @@ class Comparison:
         return any(term.key in keys for keys in places)
 
     def _conflicts(self, clause: Clause) -> Iterator[Conflict]:
-        yield from self._outcome(clause)
         for term in clause.terms:
-            yield from self._value(term, clause) if term.value else self._opposite(term, clause)
-            yield from self._role(term)
-        yield from self._negation(clause)
-        yield from self._field(clause)
-        yield from self._part(clause)
-        yield from self._exchanged(clause)
+            if term.value:
+                yield from self._value(term, clause)
+        # A plan, a rule or a condition tells of no state, unless the source is one too.
+        unreal = clause.words & lexicon.UNREAL or {"cannot", "be"} <= clause.words
+        if not unreal or any(given.words & lexicon.UNREAL for _, given in self.facts):
+            yield from self._outcome(clause)
+            for term in clause.terms:
+                yield from self._opposite(term, clause)
+                yield from self._role(term)
+            for rule in (self._negation, self._field, self._part, self._exchanged):
+                yield from rule(clause)
 
     def _fit(self, fact: Fact, clause: Clause, apart: Term | None = None) -> float:
         """How surely a source's clause speaks of the same thing as the claim's."""
@@ -76,14 +83,15 @@ class Comparison:
             (2 if term.value or term.text[0].isupper() else 1)
             * ((term.key in given.keys) + (term.key in passage.concepts))
             for term in clause.terms
-            if term is not apart and (apart or term.stem not in _NO_SUBJECT)
+            if term is not apart and (apart or term.stem not in _OUTCOME_WORDS | {"retri"})
         )
 
     def _outcome(self, clause: Clause) -> Iterator[Conflict]:
         if not clause.outcome:
             return
-        stated = any(term.stem in _OUTCOME_WORDS for term in clause.terms)
+        stated = _states(clause)
         denies = clause.denies
+        denied = {term.key for term in clause.terms if term.negated}
         agreeing, opposing = [], []
         for fact in self.facts:
             passage, given = fact
@@ -91,9 +99,15 @@ class Comparison:
             same_words = not (given.outcome or denies) and clause.keys <= passage.affirmed
             # What is not done yet has not succeeded, though it has not failed either.
             not_yet = denies and (clause.outcome, given.outcome) == ("bad", "unfinished")
-            if given.outcome == clause.outcome or not_yet or (same_words and not stated):
+            same_denial = any(term.negated and term.key in denied for term in given.terms)
+            if (
+                given.outcome == clause.outcome
+                or (same_denial and not stated)
+                or not_yet
+                or (same_words and not stated)
+            ):
                 agreeing.append(rank)
-            elif given.outcome:
+            elif given.outcome and (_states(given) or given.keys & clause.keys):
                 opposing.append((rank, passage))
         # In "it failed because the name exists", only the failure is an outcome.
         if opposing and (stated or denies or all(c.outcome != "bad" for c in self.clauses)):
@@ -101,7 +115,9 @@ class Comparison:
             best = max(agreeing, default=(-1.0, 0))
             counted = any(term.value and not term.negated for term in clause.terms)
             partial = any(each.words & lexicon.PARTIAL for each in self.clauses)
-            if clause.outcome != "good" or partial or not stated:
+            if denies and not stated and not fit:
+                wrong = False
+            elif clause.outcome != "good" or partial or not stated:
                 wrong = fit > best[0] and not (partial and agreeing)
             elif clause.words & lexicon.UNIVERSAL or denies:
                 wrong = fit >= best[0] or (fit > 0 and order == best[1])
@@ -111,6 +127,7 @@ class Comparison:
                 yield Conflict("outcome", "the source gives another outcome", passage)
                 return
         if agreeing:
+            self.same_outcome = True
             states = _OUTCOME_WORDS | lexicon.ACHIEVED
             self.confirmed |= {term.key for term in clause.terms if term.stem in states}
 
@@ -134,7 +151,7 @@ class Comparison:
 
     def _negation(self, clause: Clause) -> Iterator[Conflict]:
         denies = clause.denies or clause.outcome == "bad"
-        settled = any(term.key in self.confirmed and not term.value for term in clause.terms)
+        states = [term for term in clause.terms if term.key in self.confirmed and not term.value]
         for term in clause.terms:
             if term.value or term.key in self.confirmed or term.stem in lexicon.FRAMING:
                 continue
@@ -152,7 +169,11 @@ class Comparison:
             )
             opposed = denies != (given.denies or given.outcome == "bad")
             alike = 2 * len(given.keys & clause.keys) >= min(len(given.keys), len(clause.keys))
-            if opposed and not agrees and (given.flag or alike) and not settled:
+            if "no" in term.lead:
+                unsettled = not any(state.negated for state in states)
+            else:
+                unsettled = (given.flag or alike) and not states
+            if opposed and unsettled and not agrees:
                 reason = f"the source {'affirms' if denies else 'denies'} {term.text!r}"
                 yield Conflict("flag" if given.flag else "negation", reason, passage)
                 return
@@ -168,7 +189,9 @@ class Comparison:
                 given_values.append(given.value)
                 if bears_out(given.value, claimed, term.lead):
                     homes.append(self._fit(fact, clause, term))
-                elif given.value.kind == claimed.kind and not any(
+                elif _rivals(
+                    given.value, claimed, bool(fact[1].field) and fact[1].field <= clause.keys
+                ) and not any(
                     other.value and bears_out(given.value, other.value, other.lead)
                     for other in clause.terms
                 ):
@@ -178,7 +201,8 @@ class Comparison:
             rivals, key=lambda each: each[0], default=(0.0, frozenset[str](), "", None)
         )
         reason = f"{term.text!r}, but the source has {other!r}"
-        if homes and labels and fit > max(homes) and "of" not in term.lead:
+        whole = "of" in term.lead and (term.negated or sum(bool(t.value) for t in clause.terms) > 1)
+        if homes and labels and fit > max(homes) and not whole:
             yield Conflict("misplaced", reason, passage)
         elif homes or self._found_elsewhere(term) or self._counted(term, clause, bool(labels)):
             self.confirmed.add(term.key)
@@ -252,8 +276,8 @@ class Comparison:
             passage, given = max(rows, key=lambda row: self._fit(row, clause, filler))
             held, content = given.terms[-1], given.keys - given.field
             fixed = not (given.outcome or given.flag or held.value) and 0 < len(content) < 3
-            named = filler.text.istitle() and held.text.istitle()
-            if fixed and not content & self.keys and (named or filler.key not in passage.concepts):
+            swapped = filler.text.istitle() and held.text.istitle() and not content & clause.keys
+            if fixed and (swapped or not (content & self.keys or filler.key in passage.concepts)):
                 reason = f"{filler.text!r}, but the source has {held.text!r}"
                 yield Conflict("misplaced", reason, passage)
 
@@ -276,7 +300,7 @@ class Comparison:
 
         Any word starts a sentence with a capital, so a first word must fit closely.
         """
-        if first and term.text.endswith(("s", "ed", "ing", "ly")):
+        if first and term.text.endswith(("s", "ed", "ing", "ly", "tion")):
             return None
         rest = self.keys - {term.key}
         for passage, given in self.facts:
@@ -291,8 +315,9 @@ class Comparison:
     def _is_variant(self, term: Term) -> bool:
         """Whether a name is another spelling, the initials or the long form of a known one."""
         if term.text.isupper():
-            capitals = (re.sub("[^A-Z]", "", passage.text) for passage in self.nearest)
-            return len(term.text) < 2 or any(term.text in each for each in capitals)
+            initials = ("".join(word[0] for word in each.words) for each in self.nearest)
+            known = len(term.text) < 2 or term.stem in lexicon.OWN_WORDS
+            return known or any(term.text.lower() in each for each in initials)
         short = term.key[:2]
         return (short in self.index.postings and short not in STOP_WORDS) or bool(
             process.extractOne(term.key, self.known, scorer=fuzz.ratio, score_cutoff=83)
@@ -316,6 +341,21 @@ class Comparison:
                 if named or (not passive and all(ours[n].lead == theirs[n].lead for n in moved)):
                     reason = f"{first.text!r} and {second.text!r} have changed places"
                     yield Conflict("role", reason, passage)
+
+
+def _states(clause: Clause) -> bool:
+    """Whether a clause names its outcome, which a verb such as "sent" only implies."""
+    return any(term.stem in _OUTCOME_WORDS for term in clause.terms)
+
+
+def _rivals(given: Value, claimed: Value, same_field: bool) -> bool:
+    """A record's bare number can be an amount in any unit, but a long one is an id."""
+    bare = same_field and given.kind == "number" and claimed.figure is not None
+    ids = {
+        each.kind == "number" and (each.figure or 0) >= 1e6 and each.step == 1
+        for each in (given, claimed)
+    }
+    return len(ids) == 1 and (given.kind == claimed.kind or bare)
 
 
 def _is_capital(term: Term) -> bool:

@@ -8,21 +8,25 @@ from pisama._text.words import NEGATIONS, stem, stems, vocabulary
 GOOD = stems(
     """healthy ok okay fine operational online available reachable ready alive live stable normal
     green pass success complete finish done work clean cleanly valid resolve fix recover responsive
-    smoothly intact"""
+    smoothly intact punctual good"""
 )
 BAD = stems(
     """fail error err fatal exception traceback panic crash down outage offline unhealthy degrade
     unavailable unreachable unresponsive unsuccessful unstable broken dead timeout refuse deny
     reject decline forbidden unauthorized invalid abort kill stop exit bounce miss corrupt
-    insufficient problem trouble red unable cannot oomkilled conflict expire cancel rollback"""
+    insufficient problem trouble red unable cannot oomkilled conflict expire cancel rollback alert
+    critical vulnerability"""
 )
-UNFINISHED = stems("pending queue wait await schedule incomplete unfinished")
+UNFINISHED = vocabulary(
+    "pending queued waiting awaiting scheduled processing ongoing incomplete unfinished"
+)
 # Verbs that tell of success where their clause says nothing else of the outcome.
 ACHIEVED = stems(
     """send deliver create delete remove save write upload download install deploy release publish
     merge push commit apply migrate update restart start connect compile build pay charge refund
-    transfer process book confirm approve accept restore copy sync find exist issue renew grant
-    move receive insert import export add clone fetch load respond return place submit launch"""
+    transfer process book confirm approve accept restore copy sync find exist issue renew grant move
+    receive insert import export add clone fetch load respond return place submit launch
+    modify change"""
 )
 
 # Words that tell how a claim is known or join it to the next, and need no support.
@@ -37,11 +41,16 @@ FRAMING = stems(
     various additional specific key main important significant detail point topic regarding related
     like likely well known receive lead cause remain continue allow ensure help need try keep way
     step follow summarize conclusion hence meanwhile instead typically generally usually often also
-    located situated certain particular able specifically consider call recommend necessary
-    announce crucial believe different argue potential impact determine effort factor aim focus part
-    alternatively primarily ultimately especially eventually depend retry attempt api ssh http url json cli ci pr
-    id sql utc current"""
+    located situated certain particular able specifically consider call recommend necessary announce
+    crucial believe different argue potential impact determine effort factor aim focus part
+    alternatively primarily ultimately especially eventually depend current retry attempt"""
 )
+# What an agent knows of its own calls, and their output need not repeat.
+OWN_WORDS = stems(
+    """api ssh http url json cli ci pr id sql utc search project request command query file resource
+    run server service branch machine endpoint access change"""
+)
+UNREAL = vocabulary("will would can may might should must shall if unless please need recommend")
 DENIALS = NEGATIONS | vocabulary("lack lacks lacked lacking")
 UNIVERSAL = vocabulary("all every everything each entire whole fully both")
 PARTIAL = vocabulary("some most other others rest remaining except several many few partly mostly")
@@ -71,26 +80,26 @@ _SCALES = """
       | unchanged flat steady;
     improve better faster strengthen | worsen worse slower regress deteriorate weaken;
     enable active activate | disable inactive deactivate suspend pause;
-    open reopen | close shut resolve | merge; economy | business; starter basic | pro | enterprise;
-    lock | unlock; public | private;
+    open reopen | close shut resolve | merge;
+    economy | business; starter basic | pro | enterprise; lock | unlock; public | private;
     approve accept grant allow permit | reject deny decline refuse block forbid ban prohibit;
     ship transit dispatch | deliver | cancel | refund; paid settle | overdue outstanding owe;
     add create insert install | remove delete uninstall; include | exclude; upgrade | downgrade;
     buy purchase bought | sell; win beat defeat victory | lose; profit surplus | loss deficit;
     deposit credit | withdraw withdrawal debit; import | export; upload | download;
     production prod | staging | development dev; admin administrator | viewer guest | editor;
-    high | medium moderate | low; maximum max highest largest most | minimum min lowest smallest;
+    high | medium moderate | low; maximum max highest largest most | minimum min lowest;
     early earlier ahead | late later delay behind | punctual; first | last; fast quick | slow;
     strong | weak; large big huge | small tiny; long | short; easy simple | difficult hard complex;
     positive | negative; good great excellent | bad poor terrible; best | worst; cheap | expensive;
     agree support | disagree oppose; love enjoy | hate dislike; happy pleased | sad upset angry;
-    safe | dangerous; hot warm | cold cool; full | empty; present | absent; same similar | different;
+    safe | dangerous; hot warm | cold cool; full | empty; present | absent;
     required mandatory | optional; major majority | minor minority; old | young; true | false;
     effective | ineffective; possible | impossible; legal | illegal; correct | incorrect wrong;
     internal | external; manual | automatic; temporary | permanent; local | remote global;
     north | south | east | west; sunny | rain rainy | snow | cloudy overcast; man male | woman female;
     monday | tuesday | wednesday | thursday | friday | saturday | sunday; morning | evening;
-    guilty convict | innocent acquit
+    gold | silver | bronze; exceeding | beneath; guilty convict | innocent acquit
 """
 SIDES: dict[str, list[tuple[int, int]]] = {}
 """For a stem, each scale that it is on and its side there."""
@@ -115,14 +124,16 @@ _IDIOMS = {
     r"timeout(?=[ _a-z]{0,8}[:=] ?\d| is \d| of \d)": "time limit",
     r"(?:error|failure)[ _](rate|budget|handling)": r"fault \1",
     r"rolled back\b": "rollback",
-    r"(?:in[ _]progress|under ?way)\b": "pending",
+    r"(?:in[ _]progress|under ?way|being processed)\b": "pending",
     r"up(?= \d+ (?:second|minute|hour|day|week)| and running)": "online",
     r"(?:up(?= (?:by |from )?[$€£]?\d)|(?:went|gone|going) up\b)": "rose",
     r"(?:down(?= (?:by |from )?[$€£]?\d)|(?:went|gone|going) down(?= by| from| to))": "fell",
     r"(is|are|was|back|still|not|\w+:) up\b(?! to)": r"\1 online",
     r"(is|are|was|not|\d|\w+:) running\b": r"\1 online",
-    r"(?:out of stock|sold out)\b": "not in stock",
-    r"on[ _]time\b": "punctual",
+    r"(?:out of stock|sold out|fully booked)\b": "not available",
+    r"in[ _]stock\b": "available",
+    r"read-only\b": "viewer",
+    r"on[ _](?:time|schedule)\b": "punctual",
     r"(?:could not|couldn't|can't)": "unable",
     r"(no|without|any|zero) issues?\b": r"\1 problem",
     r"not (?:only|just)\b": "",
@@ -131,6 +142,10 @@ _IDIOMS = {
     ),
     r"(passage|source|document)s? \d(?:(?:,| and) \d){0,3}\b": r"\1",
     r"(?<!/)(\d{1,6})/(\d{1,6})\b(?!/)": r"\1 of \2",
+    r"(?:above|exceeds|exceeded)(?= the| its)": "exceeding",
+    r"(?:below|within)(?= the| its)": "beneath",
+    r"no space left\b": "disk full",
+    r"no such\b": "not existing",
     r"wi-fi": "WiFi",
     r"first[ -]quarter": "Q1",
     r"second[ -]quarter": "Q2",

@@ -26,13 +26,17 @@ def risk(claim: Comparison, claims: int) -> float:
 def decisive(claim: Comparison) -> Conflict | None:
     """A conflict that needs no weighing.
 
-    Long prose has a clause at odds with nearly any claim, so there only a near copy counts.
+    A long text has a clause at odds with nearly any claim. In prose only a near copy counts; in
+    a tool's output also a value that is nowhere, and a conflict with a passage on the subject.
     """
+    index = claim.index
     for conflict in claim.conflicts:
-        # An agent knows the names of its tools, which their output need not give.
-        if conflict.kind == "name" and not conflict.passage and claim.index.tool_like:
-            continue
-        if claim.index.terse or claim.closeness(conflict) >= _NEAR_COPY:
+        if index.tool_like and not conflict.passage and conflict.kind == "name":
+            continue  # An agent knows the names of its tools, which their output need not give.
+        loose = index.tool_like and conflict.kind in ("outcome", "flag", "opposite")
+        if index.short or claim.closeness(conflict) >= (0.5 if loose else _NEAR_COPY):
+            return conflict
+        if index.tool_like and conflict.kind == "value":
             return conflict
     return None
 
@@ -49,7 +53,6 @@ def features(claim: Comparison, claims: int) -> dict[str, float]:
     ]
     kinds = [conflict.kind for conflict in claim.conflicts]
     new_share = len(claim.new) / (len(claim.content) + 1)
-    confirmed = any(not term.value and term.key in claim.confirmed for term in claim.terms)
     denied = any(given.denies for _, given in claim.facts[:12])
     return {
         "bias": 1,
@@ -57,7 +60,9 @@ def features(claim: Comparison, claims: int) -> dict[str, float]:
         "source_length": math.log1p(index.length) / 5,
         "json_source": index.has_json and not index.terse,
         "tool_source": index.tool_like,
-        "confirmed": index.terse and confirmed,
+        "same_outcome": index.terse and claim.same_outcome and len(claim.new) < 3,
+        "same_value": index.terse
+        and any(t.value and t.key in claim.confirmed for t in claim.terms),
         "unknown_value": "value" in kinds,
         "unknown_names": math.log1p(kinds.count("name")),
         "against_flag": "flag" in kinds,

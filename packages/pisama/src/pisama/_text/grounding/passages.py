@@ -16,6 +16,7 @@ from pisama._text.words import STOP_WORDS, Piece, sentences, words
 
 _CHUNK = re.compile(r"\S.{0,600}(?!\S)|\S{600}")
 _CELL_BREAK = re.compile(r" *[|\t] *| {2,}|,(?=\S)(?!\d{3}\b(?!,))")
+_MEASURE = re.compile(r"(?i)(?:amount|total|price|balance|cost|due|value|temp|temperature)$")
 _NEAREST = 8
 _POSTINGS_READ = 60
 
@@ -59,7 +60,8 @@ class Index:
         self.length = sum(len(passage.words) for passage in self.passages)
         small = sum(sum(map(STOP_WORDS.__contains__, each.words)) for each in self.passages)
         self.tool_like = small < 0.18 * self.length  # In prose nearly half are small words.
-        self.terse = self.tool_like or self.length <= 100
+        self.short = self.length <= 100
+        self.terse = self.tool_like or self.short
 
     def _split(self, source: str) -> Iterable[str]:
         if (source := source.strip("\ufeff \r\n\t")).startswith(("{", "[")):
@@ -143,7 +145,7 @@ def _records(data: object, name: str) -> Iterator[str]:
         for key, item in data.items():
             if isinstance(item, dict | list) or "\n" in str(item) or len(str(item)) > 100:
                 yield from _records(item, key[:60])
-            elif type(item) in (int, float) and unit in UNITS and "cent" not in key:
+            elif type(item) in (int, float) and unit in UNITS and _MEASURE.search(key):
                 fields.append(f"{key[:60]}: {item} {unit}")
             else:
                 fields.append(f"{key[:60]}: {'null' if item is None else item}")

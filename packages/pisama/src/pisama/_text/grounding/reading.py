@@ -12,9 +12,14 @@ from pisama._text.words import STOP_WORDS, Piece, clauses, stem, words
 Outcome = Literal["good", "bad", "unfinished"]
 
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][a-z]{1,2}\b)?")
-_NEXT_FIELD = re.compile(r"(?<=[:=])( ?[^\s:=,]{1,40}) +(?=[A-Za-z_]{1,30}(?:=|: ))")
-_FLAG = re.compile(r"[:=]\W{0,3}(?:(true|yes)|false|no|none|null|off|0)[\"'}\s.]{0,9}$", re.I)
+_NEXT_FIELD = re.compile(
+    r"(?<=[:=])( ?[^\s:=,]{1,40}) +(?=[A-Za-z_]{1,30}(?:=|: ))|: (?=[a-z]{3,20} [$€£]?\d)"
+)
+_FLAG = re.compile(
+    r"(?:[:=]\W{0,3}(?:(true|yes)|false|no|none|null|off|0)|[a-z] 0)[\"'}\s.]{0,9}$", re.IGNORECASE
+)
 _MARKS = {"->": " to ", "→": " to ", "(": "; ", ")": "; ", "**": ""}
+_DONE = r"(?:ed|ent|ilt|id|ound|ten|exists)$"
 _NEGATION_REACH = 3
 
 
@@ -70,18 +75,23 @@ def _clause(text: str, denied: bool) -> Clause:
         said.add(word)
         role = lexicon.ROLES.get(word, role)
         if word in lexicon.DENIALS or (word == "or" and terms and terms[-1].negated):
-            reach = _NEGATION_REACH
+            reach = _NEGATION_REACH * (2 if word == "none" else 1)
         if word in STOP_WORDS and stem(word) not in lexicon.BAD:
             lead.append(word)
             continue
         key = str(value.figure or value.canonical) if value else lexicon.concept(word)
         negated = reach > 0 and word not in lexicon.DENIALS
         terms.append(Term(written, key, stem(word), tuple(lead), value, negated, role))
-        reach = 2 if value and value.key == ("number", 0) else reach - 1
+        if value and value.key == ("number", 0):
+            reach = 2
+        elif not (value and "of" in lead):  # "0 of 3 pods ready"
+            reach -= 1
         lead, role = [], lexicon.ROLES.get(word)
     if (flag := _FLAG.search(text)) and not flag[1]:
         for term in terms[-4:]:
             term.negated = True
+    if terms and {"nothing", "none"}.intersection(lead):  # As in "it deleted nothing".
+        terms[-1].negated = True
     keys, outcome = frozenset(term.key for term in terms), _outcome(terms)
     field = frozenset(map(lexicon.concept, words(text.rpartition(": ")[0])))
     denies = any(term.negated for term in terms)
@@ -107,18 +117,16 @@ def _outcome(terms: list[Term]) -> Outcome | None:
         if term.stem in lexicon.BAD:
             found.add("good" if term.negated else "bad")
         elif term.stem in lexicon.GOOD:
-            if term.stem in ("fix", "resolv") and not term.negated:
+            if term.text.lower() in ("fixed", "resolved") and not term.negated:
                 return "good"  # The fault that the clause names is over.
             found.add("bad" if term.negated else "good")
-        elif term.stem in lexicon.UNFINISHED and not term.negated:
+        elif term.text.lower() in lexicon.UNFINISHED and not term.negated:
             found.add("unfinished")
     if not found:
         found = {
             "bad" if term.negated else "good"
             for term in terms
-            if term.stem in lexicon.ACHIEVED
-            and (term.text.endswith(("ed", "t", "id", "nd", "ten")) or term.stem == "exist")
-            and term.text.lower() != term.stem
+            if term.stem in lexicon.ACHIEVED and (re.search(_DONE, term.text) or "not" in term.lead)
         }
     worst_first: tuple[Outcome, ...] = ("bad", "unfinished", "good")
     return next((outcome for outcome in worst_first if outcome in found), None)

@@ -12,8 +12,10 @@ from pisama._text.grounding.passages import Index, short_sentences
 from pisama._text.words import Piece
 
 _NO_CLAIM = re.compile(
-    r"^(?:sure|here(?: is|.s| are))\b.{0,150}[:!]$|\?$|^\W*(?:let me|i(?:.ll| will)|thanks?)\b"
-    r"|\b(?:let me know|feel free|hope (?:this|that) helps|unable to answer|i (?:don.t|do not) know)\b"
+    r"^(?:sure|here(?: is|.s| are))\b.{0,150}[:!]$|\?$|^\D*:\W{0,3}$"
+    r"|^\W*(?:let me|i(?:.ll| will| recommend| apologi[sz]e)|thanks?|please|if (?:you|so|there))\b"
+    r"|\b(?:let me know|feel free|hope (?:this|that) helps|unable to answer)\b"
+    r"|\bi (?:don.t|do not) know\b"
     # That the sources are silent on a point.
     r"|\b(?:passages?|context|sources?|article)\b.{0,20}(?:not|n.t) (?:\w+ )?"
     r"(?:provide|mention|specify|say)|(?:\bno|(?:not|n.t) \w+) (?:\w+ )?(?:information|mention)\b",
@@ -47,7 +49,7 @@ def claims_of(output: str) -> list[Piece]:
     """The sentences that assert something, each at its first place."""
     found: dict[str, Piece] = {}
     for piece in short_sentences(without_citations(output)):
-        if piece.text not in found and re.search(r"\w", piece.text):
+        if piece.text not in found and not re.fullmatch(r"\W*(?:\d\d?\.)?", piece.text):
             found[piece.text] = piece
     return [piece for piece in found.values() if not _NO_CLAIM.search(piece.text)]
 
