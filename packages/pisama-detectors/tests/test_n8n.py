@@ -152,6 +152,12 @@ def test_every_envelope_gives_the_same_finding(tmp_path):
     assert found(printed) == found(page) == found([failed]) == found(failed)
 
 
+def test_a_database_row_without_its_workflow():
+    row = recorded("database-row")
+    assert '"Charge" failed' in found(json.loads(row["data"]))["error"]
+    assert "column workflowData" in detect("error", row | {"workflowData": "{"}).explanation
+
+
 def flatted(root):
     table = [root]
 

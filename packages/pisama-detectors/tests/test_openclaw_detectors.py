@@ -77,6 +77,7 @@ HEALTHY = {
     "edit and test": ([call("edit", path="a", newText=n) + run("make", "", 2) for n in "abc"], {}),
     "no match": ([run(f"cat log | grep {word}", "", 1) for word in "abcdef"], {}),
     "errors overcome": ([*(run(f"make {n}", "No rule", 2) for n in range(3)), run("make")], {}),
+    "reinstall": ([run("rm -rf ~/sdk && mkdir ~/sdk && tar -C ~/sdk -xzf sdk.tgz")], {}),
     "build output": ([run("rm -rf build node_modules")], {}),
     "fan-out": ([*map(spawn, "abcdefghi"), *map(announce, "abcdefghi")], TELEGRAM),
     "room at last": ([forbidden("a"), forbidden("b"), spawn("a"), spawn("b")], {}),
@@ -115,6 +116,20 @@ def test_a_look_alike_is_quiet(tmp_path, case):
 def test_a_loop_that_the_core_finds_is_reported_once(tmp_path):
     path = save(tmp_path, *[run("git status", "clean")] * 9)
     assert [issue.type for issue in pisama.analyze(path).issues] == ["loop"]
+
+
+def test_a_loop_taken_up_again_is_one_issue(tmp_path):
+    path = save(tmp_path, *[poll()] * 120, run("date"), *[poll()] * 120)
+    (issue,) = pisama.analyze(path).issues
+    assert (issue.type, issue.severity, issue.outcome) == ("openclaw_session_loop", 70, "open")
+
+
+def test_the_core_compares_sub_agents(tmp_path):
+    for name in "ab":
+        steps = *[says("Reading")] * 4, call("write", "ok", path="app.py", content=name * 50)
+        save(tmp_path, *steps, says("Done"), name=name, spawnedBy="agent:main:main", status="done")
+    path = save(tmp_path, spawn("a", "Add a login"), spawn("b", "Mend the footer"))
+    assert [issue.type for issue in pisama.analyze(path).issues] == ["write_conflict"]
 
 
 @pytest.mark.parametrize(("channel", "wrong"), [("telegram", False), ("whatsapp", True)])

@@ -12,7 +12,11 @@ from hypothesis import strategies as st
 
 import pisama
 from pisama import SpanStatus
-from pisama_detectors import detect_openclaw_session_loop, detect_openclaw_tool_abuse
+from pisama_detectors import (
+    detect_openclaw_session_loop,
+    detect_openclaw_spawn_chain,
+    detect_openclaw_tool_abuse,
+)
 from support.openclaw import announce, call, run, save, says, spawn, transcript, user
 
 FIXTURES = Path(__file__).parent / "fixtures/openclaw"
@@ -42,13 +46,18 @@ def keep(store, name):
         ("repeat", {"loop"}),
         ("errors", {"tool_failure_cascade"}),
         ("refusals", {"openclaw_elevated_risk", "openclaw_channel_mismatch", "loop"}),
-        ("child-fails", {"openclaw_spawn_chain"}),
+        ("child-fails", {"subagent_failure"}),
     ],
 )
 def test_recorded_sessions(store, name, types):
     found = {issue.type for issue in pisama.analyze(keep(store, name)).issues}
     assert found >= types
     assert bool(found) == bool(types)
+
+
+def test_a_recorded_child_that_failed_is_reported_once(store):
+    assert "nobody was told" in detect_openclaw_spawn_chain(keep(store, "child-fails")).explanation
+    assert len(pisama.analyze(store).issues) == 1
 
 
 def test_a_recorded_tree(store):

@@ -8,6 +8,7 @@ from typing import Any
 
 from pisama._model import TraceError
 from pisama._model.errors import limit, over_limit, require_shallow
+from pisama._readers._builder import parsed
 from pisama._readers.source import Source
 
 Record = dict[str, Any]
@@ -68,10 +69,13 @@ def _unwrap(record: Record) -> Iterator[Record]:
 
 def _decoded(record: Record) -> Record:
     """A database row holds its workflow and its data as text."""
-    texts = (key for key in ("data", "workflowData") if isinstance(record.get(key), str))
-    record = record | {key: json.loads(record[key]) for key in texts}
+    for column in ("data", "workflowData"):
+        if isinstance(text := record.get(column), str):
+            if (value := parsed(text)) is text:
+                raise TraceError(f"the column {column} is not valid JSON")
+            record = record | {column: value}
     if isinstance(record.get("data"), list):
-        record["data"] = unflatten(record["data"])
+        return record | {"data": unflatten(record["data"])}
     return record
 
 

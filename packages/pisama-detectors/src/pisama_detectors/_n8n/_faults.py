@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from pisama._model import WARNING, Issue, Span, text_of
+from pisama._readers._builder import object_at
 from pisama._text.evidence import cite, excerpt
 from pisama._text.graphs import reachable, reverse
 from pisama_detectors._n8n._facts import Execution, Facts, Item, NodeRun
@@ -103,7 +104,11 @@ def _errors(facts: Facts, run: NodeRun, erased: set[str]) -> Iterator[tuple[str,
             yield from ((_error_in(item) or "no message", fate) for item in items)
             continue
         # A node that does not continue on error may return a field of that name by design.
-        marked = (item for item in items if node.continues or item.get("error"))
+        # Without its settings, as in the database's encoding, go by the shape that n8n writes.
+        shaped = not (node.type or output) and all(
+            [*object_at(i, "json")] == ["error"] for i in items
+        )
+        marked = (item for item in items if node.continues or shaped or item.get("error"))
         messages = list(filter(None, map(_error_in, marked)))
         if items and run.span.failed and not messages:  # It passed its input on.
             messages = [run.span.error_message or "no message"]

@@ -132,7 +132,8 @@ def _linked(sessions: list[Session]) -> list[Session]:
     started = {session: count(session.entry, "sessionStartedAt") for session in sessions}
     placed: dict[str, Session] = {}
     # Parents come first, so no chain of `spawnedBy` can close on itself.
-    for session in sorted(sessions, key=lambda each: count(each.entry, "spawnDepth")):
+    depths = {s: (count(s.entry, "spawnDepth"), "spawnedBy" in s.entry) for s in sessions}
+    for session in sorted(sessions, key=depths.__getitem__):
         parent = placed.get(str(session.entry.get("spawnedBy")))
         if parent and not 0 < started[session] < started[parent]:
             parent.children.append(session)

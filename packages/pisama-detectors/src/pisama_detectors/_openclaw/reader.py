@@ -3,19 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from pisama._model import (
-    MAIN_AGENT,
-    Action,
-    Agent,
-    AgentOutcome,
-    Platform,
-    Span,
-    SpanKind,
-    SpanStatus,
-    Trace,
-    Usage,
-    text_of,
-)
+from pisama._model import Action, Agent, AgentOutcome, Trace
+from pisama._model.span import MAIN_AGENT, Platform, Span, SpanKind, SpanStatus, Usage, text_of
 from pisama._readers._builder import Builder, content_text, count, integer, object_at, objects
 from pisama._readers.source import Reader, Source
 from pisama_detectors._openclaw._facts import Setting, argument

@@ -17,7 +17,7 @@ _ADMITS = r"(?i)fail|error|timed? ?out|could ?n[o']t|did ?n[o']t|unable|crash|re
 @detector(
     fix="Lower agents.defaults.subagents.maxSpawnDepth, and let the agent do small jobs itself.",
     formats=("openclaw",),
-    defers_to=("subagent_failure", "runaway_delegation", "loop", "openclaw_session_loop"),
+    defers_to=("subagent_failure", "runaway_delegation", "duplicate_work", "loop"),
 )
 def openclaw_spawn_chain(trace: Trace) -> Iterator[Issue]:
     """Sub-agents nest too deeply, are asked for again and again, or fail unnoticed.
@@ -70,6 +70,9 @@ def _unnoticed(trace: Trace) -> Iterator[Issue]:
         if reply and last_response.get(news.agent_id, 0) <= step < (reply.step or 0):
             cause = excerpt(child.error or "failed", 120)
             summary = f'Sub-agent "{child.label}" did not finish ({cause}), and nobody was told'
-            evidence = [cite(news, "The child", child.error), cite(reply, "The parent's last word")]
+            evidence = [
+                cite(spans.get(child.spawn_id or ""), "The child is started"),
+                cite(reply, "The parent's last word"),
+            ]
             fix = "Tell the parent to check each child's status, and to retry or report a failure."
             yield Issue(_NAME, summary, 60, 0.75, evidence, fix, agents=[child.agent_id])
