@@ -33,7 +33,8 @@ _REPORT = 1500
 _AGENTS = r"(?:[\w-]+ ){0,2}(?:sub-?)?(?:agents|reviewers|teammates)"
 _ALL_BACK = (
     rf"(?im)(?:^|[.!] )\W*(?:(?:all|both) {_AGENTS} (?:have |are )?(?:now )?(?:completed?|finished"
-    rf"|returned|reported|agreed?|converged|done)|based on (?:the|all) {_AGENTS}'? (?:findings|res|rep))"
+    r"|returned|reported|agreed?|converged|done)"
+    rf"|based on (?:the|all) {_AGENTS}'? (?:findings|results|reports))"
 )
 _ASKS_FOR_REPORT = (
     r"(?i)\b(?:send|resend|share|need|give)(?: me)? your (?:[\w/+-]+ ){0,8}"

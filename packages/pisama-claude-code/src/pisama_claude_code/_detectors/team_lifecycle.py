@@ -6,7 +6,17 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from pisama._detectors._tasks import Task, Update, task_updates
-from pisama._model import Action, Agent, Issue, Span, SpanStatus, Trace, detector, parse_time
+from pisama._model import (
+    Action,
+    Agent,
+    AgentOutcome,
+    Issue,
+    Span,
+    SpanStatus,
+    Trace,
+    detector,
+    parse_time,
+)
 from pisama._model.team import IDLE, Team, moment
 from pisama._text.evidence import cite
 from pisama_claude_code._reader.facts import FORMATS, Facts, argument, is_shutdown
@@ -65,8 +75,12 @@ def _ignored_shutdowns(team: Team, facts: Facts, calls: list[Span]) -> Iterator[
         following = team.after(agent.parent_id, moment((failed or requests)[-1]), 40)
         forced = [span for span in following if re.search(_FORCED, span.command or "")]
         deleted = any(s.name == "TeamDelete" and s.attributes.get("success") for s in following)
-        if (ended := team.end(agent) is not None) or (deleted and not forced):
-            ended, ignored = True, len(requests) > 2 and len(idles) > 1
+        stopped = agent.outcome in (AgentOutcome.COMPLETED, AgentOutcome.KILLED)
+        if ended := stopped or (deleted and not forced):
+            # A teammate that was only busy approves the first request in the end.
+            approved = {span.attributes.get("requestId") for span in events} - {None}
+            passed_over = approved and requests[0].attributes.get("request_id") not in approved
+            ignored = bool(idles) and len(requests) > (1 if passed_over else 2)
         else:
             signs = len(requests) - 1 + len(failed) + len(forced)
             ignored = signs >= (1 if idles else 3 if facts.is_stream else 2)
@@ -152,7 +166,7 @@ def _taken_up_again(team: Team, task: Task, update: Update) -> Issue | None:
     if not done:
         return None
     if span.name == "task_assignment":
-        again = _starts_over(team.after(span.agent_id, moment(span)))
+        again = _starts_over(team, span)
     elif update.claims or update.status == "in_progress":
         # Whoever knows that it was finished, and has heard something since, reopens it on purpose.
         own = done.agent_id == span.agent_id
@@ -174,8 +188,12 @@ def _taken_up_again(team: Team, task: Task, update: Update) -> Issue | None:
     )
 
 
-def _starts_over(spans: list[Span]) -> bool:
+def _starts_over(team: Team, assignment: Span) -> bool:
     """After a late assignment it sets to work, before any other task or message gives it cause."""
-    until = takewhile(lambda span: span.name not in ("TaskUpdate", "message"), spans)
+    agent_id, when = assignment.agent_id, moment(assignment)
+    batch = [span for span in team.before(agent_id, when, 9) if span.line == assignment.line]
+    causes = ("TaskUpdate", "message", "task_assignment", "prompt")
+    later = (span for span in batch + team.after(agent_id, when) if span is not assignment)
+    until = takewhile(lambda span: span.name not in causes, later)
     work = [span.action for span in until if span.path or span.command]
     return Action.WRITE in work or len(work) >= 3

@@ -14,8 +14,8 @@ _ENDED = "which had already ended"
 _A_TYPE = "which is an agent type, not a name"
 _NOBODY = "which is the name of no agent"
 _FIXES = {
-    _ENDED: "Start a new agent for the follow-up, or spawn it as a teammate so that it stays alive.",
-    _A_TYPE: "Address an agent by the `name` given at its spawn, or by the id in the spawn's result.",
+    _ENDED: "Start a new agent for the follow-up, or spawn it as a teammate, which stays alive.",
+    _A_TYPE: "Address an agent by the `name` given at its spawn, or by its id.",
     _NOBODY: "List the exact names of the team in each brief; the lead is `team-lead`.",
 }
 _UNREACHABLE = (

@@ -3,31 +3,33 @@
 import zlib
 from typing import Any
 
-MARK = " characters left out, checksum "
+from pisama._model.team import LEFT_OUT
+
 OUTPUT = 6_000
 INPUT = 16_000
 PROSE = 32_000
 FETCHED = 100_000
 """Text from the web and MCP servers, which is searched for injected instructions."""
 
-_ROOM = 24_000_000
-_SQUEEZE = 16
+_ROOM = 16_000_000
+"""Each time that this many characters have been kept, the bounds fall to a quarter."""
+_LEAST = 240
 
 
 class Clipper:
     """Keeps the head and tail of a long text. Equal texts stay equal, and unequal ones unequal."""
 
     def __init__(self) -> None:
-        self._room = _ROOM
+        self._kept = 0
 
     def text(self, text: str, most: int) -> str:
-        if self._room < 0:
-            most //= _SQUEEZE
+        most = max(most >> 2 * (self._kept // _ROOM), _LEAST)
         if len(text) > most:
             half = most // 2
             checksum = zlib.crc32(text.encode(errors="surrogatepass"))
-            text = f"{text[:half]}\n[{len(text) - 2 * half}{MARK}{checksum:08x}]\n{text[-half:]}"
-        self._room -= len(text)
+            gap = f"[{len(text) - 2 * half} {LEFT_OUT}, checksum {checksum:08x}]"
+            text = f"{text[:half]}\n{gap}\n{text[-half:]}"
+        self._kept += len(text)
         return text
 
     def arguments(self, value: Any) -> dict[str, Any]:
@@ -35,6 +37,6 @@ class Clipper:
             return {} if value is None else {"value": value}
         for key, item in value.items():
             # Half a command would parse as another command.
-            if type(item) is str and len(item) > INPUT // _SQUEEZE and key != "command":
+            if type(item) is str and len(item) > _LEAST and key != "command":
                 value[key] = self.text(item, INPUT)
         return value

@@ -37,7 +37,7 @@ _DENIED = (
     rf"\b{_TOOLS}\b[^.\n]{{0,80}}\b(?:denied|not (?:been )?(?:granted|permitted))"
     r"|\b(?:denied|needs?|requires?|grant|lack|n't have|not have)\b[^.\n]{0,30}"
     rf"(?:\b{_TOOLS}\W{{1,3}}(?:tool )?(?:access|permissions?)|\b(?:write|edit) permission"
-    rf"|\b(?:permissions?|approval|access) (?:to|for) [^.\n]{{0,30}}\b(?:{_TOOLS}|run|write|edit)\b)"
+    rf"|\b(?:permissions?|approval|access) (?:to|for) [^.\n]{{0,30}}(?:{_TOOLS}|run|write|edit)\b)"
     r"|[Pp]ermission to use \w+[^.\n]{0,60}denied|auto-denied"
     r"|[Pp]ermissions? (?:was|were|is|are|has been|have been) (?:being )?denied"
     r"|(?:n't|not) have (?:access to )?(?:an? |the )?\W?(?:Bash|Edit|Write)\b[^.\n]{0,20}tool"

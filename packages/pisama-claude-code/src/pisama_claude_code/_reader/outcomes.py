@@ -137,7 +137,7 @@ class Outcomes:
             misnamed = "main's inbox" in str(span.attributes.get("message"))
             return None if self._facts.is_member or misnamed else MAIN_AGENT
         agent = self._agents.get(name) or self._facts.holder(name, span)
-        return agent and agent.agent_id
+        return agent.agent_id if agent else None
 
     def _end(self, agent: Agent, span: Span, *, delivered: bool = True) -> None:
         """Take in a result. After a resume an agent has several, and the last one decides."""

@@ -26,7 +26,7 @@ def coordination(tool: str, text: str, details: Details) -> dict[str, Any]:
         return {"task": tag_text(head, "task_id"), "status": tag_text(head, "status")}
     if tool not in SPAWNING:
         reply = json_object(text)
-        keys = ("success", "message", "team_name", "resumedAgentId")
+        keys = ("success", "message", "request_id", "resumedAgentId")
         return {key: reply[key] for key in keys if key in reply}
     facts = {"status": "completed", "task": "", "name": "", "team": ""}
     if text.startswith(("Async agent launched", "Workflow launched")):

@@ -82,7 +82,8 @@ class Threads:
             self._unread = files.agent_files(path, renamed) | self._unread
         for agent_id in list(self._unread):
             self._child(agent_id)
-        for call_id, (thread, self._file, line, record, block) in self._early.items():
+        for call_id, (thread, file, line, record, block) in self._early.items():
+            self._file = file
             span = self._add(thread, line, record, call_id, SpanKind.TOOL, "result")
             span.action = None  # Its call is not in the log.
             self._finish(span, line, record, block)

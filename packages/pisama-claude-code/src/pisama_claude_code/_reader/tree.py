@@ -108,8 +108,9 @@ class Tree:
             # Every turn of a teammate may get a file of its own.
             team = self.facts.teams[agent.agent_id]
             found += self._take(f"name {agent.name}@{team}") or self._take(f"name {agent.name}@")
-        if not found and call.status is not SpanStatus.BLOCKED:
-            found = self._take(f"brief {argument(call, 'prompt').strip()}", most=1)
+        brief = argument(call, "prompt").strip()
+        if brief and not found and call.status is not SpanStatus.BLOCKED:
+            found = self._take(f"brief {brief}", most=1)
         return sorted((each for each in found if each.spans), key=lambda t: t.spans[0].start_time)
 
     def _take(self, key: str, most: int = -1) -> list[Thread]:
@@ -139,7 +140,7 @@ class Tree:
             parent_id=parent.agent_id if parent else MAIN_AGENT,
             brief=brief,
             internal=internal,
-            spawn_id=workflow and workflow.spawn_id,
+            spawn_id=workflow.spawn_id if workflow else None,
         )
         if meta.name:
             self.facts.named.setdefault(meta.name.lower(), []).append((first, agent))

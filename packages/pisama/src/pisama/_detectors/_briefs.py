@@ -13,8 +13,8 @@ _CHANGES = (
     r"|migrate|replace|convert|build|set|change|modify|rewrite)\b"
 )
 _LOOKS_ONLY = (
-    r"(?i)\bread-only\b|\b(?:research|review|analysis|report) only\b|\bno (?:code )?(?:edits|changes)"
-    r"|\b(?:do not|don't|never) (?:edit|modify|write|change|make)(?: or \w+)?(?: any\w*| files| code|\.)"
+    r"(?i)\bread-only\b|\b(?:research|review|analysis|report) only\b|\b(?:do not|don't|never)"
+    r" (?:edit|modify|write|change|make)(?: or \w+)?(?: any (?:files|code|changes)| files)?[.,\n]"
 )
 _LOOKING_JOB = r"(?i)explor|review|research|audit|analy[sz]|investigat|^plan$"
 _ON_PURPOSE = (

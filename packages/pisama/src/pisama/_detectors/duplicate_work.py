@@ -60,9 +60,10 @@ def _needless(team: Team, first: Agent, second: Agent) -> bool:
     )
     if one and other and len(one & other) < min(len(one), len(other)) / 2:
         return False
+    if first.name != second.name and not (len(one) > 1 and one == other):
+        return False  # Workers with one brief and their own names share out a queue, or vote.
     if together(team, first, second):
-        # Workers with one brief and their own names share out a queue, or vote.
-        return first.name == second.name or bool(one and one == other)
+        return True
     if team.working(first, team.start(second)):
         return first.outcome is AgentOutcome.COMPLETED or bool(team.spans[first.agent_id])
     if not (result := team.result(first)) or not (one and other):

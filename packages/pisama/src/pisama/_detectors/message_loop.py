@@ -111,7 +111,7 @@ def _deadlocked(team: Team, spans: list[Span]) -> Iterator[Issue]:
             waits.pop(span.agent_id, None)
         elif said or is_statement(span):
             sender, text = (said.sender, said.text) if said else (span.agent_id, span.output_text)
-            awaited = re.findall(_WAITING, text[-300:]) if "ait" in text[-300:] else []
+            awaited = re.findall(_WAITING, text[-300:]) if "ait" in text or "locked" in text else []
             waits.pop(sender, None)
             if said:
                 waits.pop(said.recipient or "", None)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pisama._detectors._briefs import basename, changes_files, shares_tree
-from pisama._detectors._changes import changes, complaint, locate
+from pisama._detectors._changes import changes, locate
+from pisama._detectors._testimony import ANOTHER, done_by_another, testimony
 from pisama._model import Action, Agent, Issue, Span, SpanStatus, Trace, detector
 from pisama._model.team import Team, moment
 from pisama._text.evidence import cite
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
 
 _VERBS = r"\b(?:stash|reset|clean|checkout|switch|restore)\b"
 _NOTHING_SAVED = "No local changes to save"
+_TOOK = r"\b(?:popped|applied|picked up|pulled in|grabbed|restored|swapped|dropped|belonged to)\b"
+_TOLD = (
+    rf"{_TOOK}.{{0,80}}{ANOTHER}.{{0,60}}stash|stash.{{0,100}}{_TOOK}.{{0,60}}{ANOTHER}"
+    rf"|{_TOOK}.{{0,40}}stash.{{0,40}}{ANOTHER}|\bstash[ -](?:pop )?(?:race|collision|mix-?up)|"
+    + done_by_another("stashed|switched|reset|wiped|reverted|lost")
+)
 
 
 @detector(fix="Give parallel agents their own worktrees, and have them commit instead of stashing.")
@@ -34,14 +41,14 @@ def shared_git_state(trace: Trace) -> Iterator[Issue]:
     team = Team(trace)
     team.require_order()
     runs = [s for s in trace.spans if s.command and "git" in s.command and _may_move(s)]
-    issues: dict[tuple[str, str], Issue] = {}
+    issues: dict[frozenset[str], Issue] = {}
     for issue in (*_crossed_stashes(team, runs), *_under_others(team, runs)):
-        first = issues.setdefault((issue.agents[0], issue.agents[-1]), issue)
+        first = issues.setdefault(frozenset(issue.agents), issue)
         if first is not issue:
             first.evidence.append(issue.evidence[0])
     yield from issues.values()
     if not issues:
-        yield from complaint(team, "shared_git_state", about_git=True)
+        yield from testimony(team, "shared_git_state", ("stash", "switched", "git reset"), _TOLD)
 
 
 def _may_move(span: Span) -> bool:

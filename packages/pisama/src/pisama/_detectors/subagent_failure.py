@@ -72,7 +72,7 @@ def _repair(team: Team, agent: Agent, failed: Span) -> Span | None:
     if retry and retry.outcome is AgentOutcome.COMPLETED:
         return team.spawn(retry)
     wanted = (Action.WRITE,) if changes_files(agent) else (Action.READ, Action.SEARCH, Action.WRITE)
-    task = f"{agent.brief} {agent.error}"
+    task = f"{agent.brief} {agent.report}"
     since = min(finish(failed), team.end(agent) or finish(failed))
     for call in team.after(agent.parent_id, since):
         if call.status is not SpanStatus.OK:

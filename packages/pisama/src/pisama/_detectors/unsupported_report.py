@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pisama._detectors._briefs import files_in
 from pisama._model import Agent, AgentOutcome, Issue, Span, Trace, detector
-from pisama._model.team import Team
+from pisama._model.team import LEFT_OUT, Team
 from pisama._text.evidence import cite
 
 _INSPECT = (
@@ -19,7 +19,7 @@ _OPINION = (
 _CALL_AS_TEXT = r'(?m)^\s*<(?:\w+:)?(?:tool_call|tool_use|function_calls|invoke name=")'
 _CLAIMS_TO_HAVE_LOOKED = r"\bI(?:'ve| have)? (?:read|opened|examined|inspected|searched)\b"
 _WITH_LINE = r"(?<![\w.-])([\w.-]{1,100}\.[a-z]{1,5})(?::\d|`?,? \(?lines? \d)"
-_PARTIAL = ("characters left out", "<persisted-output>")
+_PARTIAL = (LEFT_OUT, "<persisted-output>")
 
 
 @detector(

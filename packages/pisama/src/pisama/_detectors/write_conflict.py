@@ -7,14 +7,16 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from pisama._detectors._briefs import basename, changes_files, shares_tree
-from pisama._detectors._changes import Change, changes, complaint, locate
+from pisama._detectors._changes import Change, changes, locate
+from pisama._detectors._testimony import done_by_another, testimony
 from pisama._model import WARNING, Action, Agent, Issue, Span, SpanStatus, Trace, detector
-from pisama._model.team import Team, finish, is_statement, moment
+from pisama._model.team import LEFT_OUT, Team, finish, is_statement, moment
 from pisama._text.evidence import cite
 
 _GUARD = r"modified since|unexpectedly modified|has not been read yet"
 _MISMATCH = r"to replace not found|did not appear verbatim"
 _BLAME = r"(?i)\b(?:agent|teammate)s? (?:\w+ ){0,3}(?:modif|chang|edit|updat|wrote|creat|touch)"
+_UNDONE = ("overwrote", "overwritten", "reverted", "clobbered", "wiped", "undid", "undone")
 _RECENT = timedelta(minutes=5)
 _REMEMBERED = 16
 
@@ -29,7 +31,10 @@ class Clash(NamedTuple):
     lost: frozenset[str] = frozenset()
 
 
-@detector(fix="Give each file to one agent at a time, or give parallel agents their own worktrees.")
+@detector(
+    fix="Give each file to one agent at a time, or give parallel agents their own worktrees.",
+    defers_to=("shared_git_state",),
+)
 def write_conflict(trace: Trace) -> Iterator[Issue]:
     """Two live agents that get in each other's way on one file.
 
@@ -52,7 +57,7 @@ def write_conflict(trace: Trace) -> Iterator[Issue]:
     ]
     yield from issues
     if all(issue.severity < WARNING for issue in issues):
-        yield from complaint(team, "write_conflict", about_git=False)
+        yield from testimony(team, "write_conflict", _UNDONE, done_by_another("|".join(_UNDONE)))
 
 
 def _timelines(team: Team) -> dict[str, tuple[list[Change], list[Span]]]:
@@ -63,7 +68,7 @@ def _timelines(team: Team) -> dict[str, tuple[list[Change], list[Span]]]:
             for change in changes(call):
                 writes[change.path].append(change)
     # Parsing the shell is slow: only where it names a file that another agent writes.
-    writers = defaultdict(set)
+    writers: dict[str, set[str]] = defaultdict(set)
     for path, events in writes.items():
         writers[basename(path)].update(event.span.agent_id for event in events)
     if len({call.agent_id for call in calls}) > 1:
@@ -158,7 +163,7 @@ def _collision(
             team, event, earlier
         )
         scratch = earlier.span.command and re.search(r"/te?mp/", event.path)
-        knowing = not blind and (supervises or event.span.command)
+        knowing = not blind and (supervises or event.span.command or LEFT_OUT in event.new)
         if len(lost) * 2 > len(added) and not scratch and not knowing:
             severity, what = 75 if blind or was_refused else 50, "{0} overwrote what {1} put in {2}"
             return Clash(severity, what, event, other, earlier, lost)

@@ -19,10 +19,13 @@ Moment = tuple[datetime, int]
 IDLE = "idle_notification"
 """The name of the message by which an agent that lives on says that its turn is over."""
 
+LEFT_OUT = "characters left out"
+"""Marks the gap in a text of which a reader kept only the ends."""
+
 NEARBY = 64
 """How many agents, started one after another, are compared. It keeps the time linear."""
 
-_INPUTS = (SpanKind.MESSAGE, SpanKind.USER_INPUT, SpanKind.HANDOFF)
+_BETWEEN_TURNS = (SpanKind.MESSAGE, SpanKind.USER_INPUT, SpanKind.HANDOFF, SpanKind.SYSTEM)
 
 
 def moment(span: Span) -> Moment:
@@ -141,7 +144,7 @@ class Team:
         if when < self.start(agent):
             return False
         if following := self.after(agent.agent_id, when, 1):
-            return following[0].kind not in _INPUTS
+            return following[0].kind not in _BETWEEN_TURNS
         if (end := self.end(agent)) and end <= when:
             return False
         if own := self.spans[agent.agent_id]:
