@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -91,10 +90,7 @@ def test_a_store_in_use_is_read_with_its_latest_writes(store):
         assert len(pisama.load_trace(store).calls) == 5
 
 
-def test_a_store_that_cannot_be_read_says_why(store, monkeypatch):
-    monkeypatch.setitem(sys.modules, "zstandard", None)
-    with pytest.raises(ValueError, match="pip install zstandard"):
-        pisama.analyze(store)
+def test_a_store_that_cannot_be_read_says_why(store):
     store.write_bytes(store.read_bytes()[:5000])
     with pytest.raises(ValueError, match="malformed"):
         pisama.analyze(store)

@@ -10,6 +10,7 @@ import pytest
 import pisama
 from pisama import Span, SpanKind, Trace, TraceError, analyze, load_trace
 from support.commands import SCRIPTS, healthy, looping, save
+from support.spans import call, run
 
 
 def test_a_healthy_run_is_quiet():
@@ -42,6 +43,15 @@ def test_analysis_works_inside_an_event_loop():
         return analyze(looping()), await pisama.async_analyze(looping(), ["loop"])
 
     assert [result.issues[0].type for result in asyncio.run(both())] == ["loop", "loop"]
+
+
+def test_one_event_gives_one_issue_and_a_warning_hides_no_failure():
+    def found(*commands):
+        trace = run(*(call("Bash", "no such target", "error", command=c) for c in commands))
+        return [issue.type for issue in analyze(trace, ["loop", "tool_failure_cascade"]).issues]
+
+    assert found(*["make"] * 6) == ["loop"]
+    assert found(*["make"] * 3, "make a", "make b", "make c") == ["tool_failure_cascade", "loop"]
 
 
 def test_a_misspelt_detector_gets_a_hint():

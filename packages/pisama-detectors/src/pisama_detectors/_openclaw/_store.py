@@ -161,10 +161,8 @@ def _query(source: Source, query: str, *values: str) -> Iterator[Any]:
 
 def _event(row: Any) -> Record:
     if (text := row["event_json"]) is None:
-        try:
-            import zstandard
-        except ImportError:
-            raise TraceError("the store is compressed; run `pip install zstandard`") from None
+        import zstandard
+
         most = limit("PISAMA_MAX_LINE_BYTES")
         text = zstandard.ZstdDecompressor().stream_reader(row["event_zstd"]).read(most + 1)
         if len(text) > most:

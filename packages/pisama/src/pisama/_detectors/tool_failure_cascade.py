@@ -17,7 +17,7 @@ _PARSED = 4_000
 _REMEMBERED = 100
 
 
-@detector(fix=_FIX)
+@detector(fix=_FIX, defers_to=("loop",))
 def tool_failure_cascade(trace: Trace) -> Iterator[Issue]:
     """One tool call after another fails, with no success between.
 

@@ -106,25 +106,25 @@ def _assess(detector: Detector, trace: Trace) -> tuple[list[Issue], str, str | N
 
 
 def _distinct(issues: list[Issue], chosen: list[Detector]) -> list[Issue]:
-    """Drop each issue whose first span is cited by a detector that its own defers to."""
+    """Drop each issue whose first span is cited, as gravely, by a detector that it defers to."""
     defers_to = {detector.name: detector.defers_to for detector in chosen}
-    cited = {
-        (issue.type, span_id)
-        for issue in issues
-        if issue.severity >= WARNING
+    severities = {
+        (issue.type, span_id): issue.severity
+        for issue in sorted(issues, key=lambda issue: issue.severity)
         for item in issue.evidence
         for span_id in item.get("span_ids", ())
     }
-    return [
-        issue
-        for issue in issues
-        if not any(
-            (other, span_id) in cited
+
+    def is_covered(issue: Issue) -> bool:
+        level = FAILURE if issue.severity >= FAILURE else WARNING
+        return any(
+            severities.get((other, span_id), 0) >= level
             for other in defers_to.get(issue.type, ())
             for item in issue.evidence[:1]
             for span_id in item.get("span_ids", ())
         )
-    ]
+
+    return [issue for issue in issues if not is_covered(issue)]
 
 
 def _finish(issues: list[Issue], trace: Trace) -> list[Issue]:

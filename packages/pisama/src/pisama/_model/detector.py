@@ -27,7 +27,7 @@ class Detector:
     """The readers whose traces it understands; empty for all."""
     aliases: tuple[str, ...] = ()
     defers_to: tuple[str, ...] = ()
-    """Where one of these detectors reports the same span, only its issue is kept."""
+    """Where one of these detectors reports the same span as gravely, only its issue is kept."""
 
     def __call__(self, trace: Trace) -> list[Issue]:
         issues = list(self.detect(trace))
