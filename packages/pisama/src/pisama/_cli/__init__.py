@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pisama import __version__
-from pisama._cli import options, reference
+from pisama._cli import options, reference, serve, tokenizer
 from pisama._cli.options import stop, warn
 
 main = options.new_app("Find failures in AI agent traces, locally.", f"pisama {__version__}")
@@ -83,6 +83,8 @@ def check(
 
 main.command()(reference.detectors)
 main.command()(reference.explain)
+main.command()(serve.serve)
+main.add_typer(tokenizer.app)
 
 
 class _Target(str, Enum):

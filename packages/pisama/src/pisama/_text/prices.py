@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from pisama._model import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,8 @@ def model_facts(model: str) -> ModelFacts | None:
             float(genai_prices.calc_price(genai_prices.Usage(**tokens), name).total_price) / probe
         )
 
-    name = model.rpartition("/")[2].partition("[")[0].strip()
-    try:
-        priced = genai_prices.calc_price(genai_prices.Usage(), name)
-    except LookupError:
+    name = _bare(model)
+    if not (priced := price_request(model, 0, 0)):
         return None
     return ModelFacts(
         priced.provider.id,
@@ -54,3 +56,18 @@ def estimate_cost(model: str, usage: Usage) -> float | None:
         + usage.cache_creation_input_tokens * facts.cache_write
         + usage.cache_read_input_tokens * facts.cache_read
     )
+
+
+def price_request(model: str, input_tokens: int, output_tokens: int) -> "PriceCalculation | None":
+    """One request, in the tier that its size puts it in; None for an unknown model."""
+    import genai_prices
+
+    usage = genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+    try:
+        return genai_prices.calc_price(usage, _bare(model))
+    except LookupError:
+        return None
+
+
+def _bare(model: str) -> str:
+    return model.rpartition("/")[2].partition("[")[0].strip()
