@@ -24,7 +24,7 @@ from pisama._readers._builder import Builder, content_text, integer, object_at, 
 from pisama._readers.source import Reader, Source
 
 _VERSION = re.compile(r"ATIF-v(\d+)\.(\d+)", re.IGNORECASE)
-_NEWEST_MINOR = 8
+NEWEST_MINOR = 8
 _PLATFORMS = {
     "claude-code": Platform.CLAUDE_CODE,
     "codex": Platform.CODEX,
@@ -42,18 +42,15 @@ _STATUSES = {status.value: status for status in SpanStatus} | {
 class AtifFacts:
     """`Trace.facts` of a trajectory."""
 
-    schema_version: str
     session_id: str | None
     final_metrics: dict[str, Any]
-    continuation: str | None
-    """The first file's `continued_trajectory_ref`, followed or not."""
     unresolved: list[str] = field(default_factory=list)
     """References that could not be read. Each has a warning that says why."""
 
 
-def read_trajectory(source: Source, *, follow: bool = True) -> Trace:
-    """One trajectory with its sub-agents and, with `follow`, its continuations."""
-    return _Reading(source, source.data, Builder(), follow).trace()
+def read_trajectory(source: Source) -> Trace:
+    """One trajectory with its sub-agents and its continuations."""
+    return _Reading(source, source.data, Builder()).trace()
 
 
 def add_trajectory(source: Source, builder: Builder) -> None:
@@ -66,8 +63,8 @@ def _parse(source: Source, data: Any) -> Trajectory:
     match = _VERSION.match(version or "")
     if not match or match[1] != "1":
         raise TraceError(f"{source.name}: `schema_version` is {version}; expected ATIF-v1.x")
-    if int(match[2]) > _NEWEST_MINOR:
-        source.warnings.append(f"{source.name}: {version} is read as ATIF-v1.{_NEWEST_MINOR}")
+    if int(match[2]) > NEWEST_MINOR:
+        source.warnings.append(f"{source.name}: {version} is read as ATIF-v1.{NEWEST_MINOR}")
     try:
         return msgspec.convert(data, Trajectory, strict=False)
     except msgspec.ValidationError as error:
@@ -75,16 +72,14 @@ def _parse(source: Source, data: Any) -> Trajectory:
 
 
 class _Reading:
-    def __init__(self, source: Source, data: Any, builder: Builder, follow: bool = True) -> None:
-        self.source, self.builder, self.follow = source, builder, follow
+    def __init__(self, source: Source, data: Any, builder: Builder) -> None:
+        self.source, self.builder = source, builder
         self.root = root = _parse(source, data)
         self.opened = {source.path.resolve()} if source.path else set()
         self.agents = {agent.agent_id: agent for agent in builder.trace.agents}
         self.embedded: dict[str, tuple[Trajectory, Path | None]] = {}
         session = None if root.session_id is None else str(root.session_id)
-        self.facts = AtifFacts(
-            root.schema_version, session, root.final_metrics or {}, root.continued_trajectory_ref
-        )
+        self.facts = AtifFacts(session, root.final_metrics or {})
 
     def trace(self) -> Trace:
         root, trace = self.root, self.builder.trace
@@ -110,8 +105,7 @@ class _Reading:
             reference = trajectory.continued_trajectory_ref
             if not reference:
                 return
-            wanted = self.follow or agent_id != MAIN_AGENT
-            if not wanted or not (linked := self._open(path, reference)):
+            if not (linked := self._open(path, reference)):
                 self.builder.trace.cut_short |= agent_id == MAIN_AGENT
                 return
             trajectory, path = linked

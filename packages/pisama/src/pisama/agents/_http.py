@@ -1,7 +1,10 @@
 """The client for a Pisama service. It is used only when the caller names an endpoint."""
 
 import asyncio
+import json
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
@@ -27,27 +30,32 @@ class Service:
     """Seconds for one attempt, and the longest wait before the next."""
 
     def post(self, route: str, body: object) -> dict[str, Any]:
+        content = json.dumps(body, default=str)
         with httpx.Client(**self._options()) as client:
             for attempt in range(1, _ATTEMPTS + 1):
-                response = client.post(route, json=body)
+                with _naming_the_address():
+                    response = client.post(route, content=content)
                 if (pause := self._pause(response, attempt)) is None:
                     break
                 time.sleep(pause)
         return _answer(response)
 
     async def post_async(self, route: str, body: object) -> dict[str, Any]:
+        content = json.dumps(body, default=str)
         async with httpx.AsyncClient(**self._options()) as client:
             for attempt in range(1, _ATTEMPTS + 1):
-                response = await client.post(route, json=body)
+                with _naming_the_address():
+                    response = await client.post(route, content=content)
                 if (pause := self._pause(response, attempt)) is None:
                     break
                 await asyncio.sleep(pause)
         return _answer(response)
 
     def _options(self) -> dict[str, Any]:
+        bearer = {"Authorization": f"Bearer {self.token.strip()}"} if self.token else {}
         return {
             "base_url": self.url.rstrip("/").removesuffix("/api/v1") + "/api/v1",
-            "headers": {"Authorization": f"Bearer {self.token}"} if self.token else {},
+            "headers": {"Content-Type": "application/json", **bearer},
             "timeout": self.timeout,
         }
 
@@ -61,6 +69,17 @@ class Service:
         else:
             seconds = float(asked) if asked.isdecimal() else attempt / 4
         return seconds if seconds <= self.timeout else None
+
+
+@contextmanager
+def _naming_the_address() -> Iterator[None]:
+    """httpx's own messages name none, and that of a time-out may be empty."""
+    try:
+        yield
+    except httpx.TransportError as error:
+        url, cause = error.request.url.copy_with(userinfo=b""), str(error) or type(error).__name__
+        error.args = (f"{url} gave no answer: {excerpt(cause)}",)
+        raise
 
 
 def _answer(response: httpx.Response) -> dict[str, Any]:

@@ -33,3 +33,9 @@ def require_pattern(name: str, value: str) -> None:
         re.compile(value)
     except re.error as error:
         raise ValueError(f"{name}: {value!r} is no regular expression: {error}") from None
+
+
+def require_url(name: str, value: str) -> None:
+    require_type(name, value, str)
+    if not re.match(r"https?://[^/\s]", value, re.IGNORECASE):
+        raise ValueError(f"{name} must be a URL that starts with http:// or https://")

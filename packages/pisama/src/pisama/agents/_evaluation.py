@@ -1,0 +1,118 @@
+"""The answers of the evaluate route. Nothing here uses the network."""
+
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from pisama._engine.analysis import analyze
+from pisama._engine.loading import TraceInput
+from pisama._engine.registry import find_detector
+from pisama._model import FAILURE, require_text, text_of
+from pisama._text.tokens import count_tokens
+from pisama.agents._findings import assessed, finding, title
+from pisama.agents._options import require_number
+from pisama.agents.check import _Case
+
+_ROLES = {
+    "generator": ["hallucination", "derailment", "specification", "completion"],
+    "planner": ["derailment", "specification"],
+    "evaluator": ["hallucination", "derailment"],
+}
+
+
+def evaluate_trace(trace: TraceInput, detectors: list[str] | None = None) -> dict[str, Any]:
+    started = time.monotonic()
+    analysis = analyze(trace, detectors or None)
+    judged, abstained, crashed = assessed(analysis)
+    failures = [finding(issue) for issue in analysis.critical_issues]
+    answer = _answer(failures, judged, abstained, started) | {
+        "warnings": [finding(issue) for issue in analysis.issues if issue.severity < FAILURE],
+        "detectors_failed": crashed,
+        "unread": analysis.warnings,
+    }
+    if (crashed or analysis.warnings) and not failures:
+        answer["verdict"] = "unknown"
+    return answer | ({"passed": False, "score": 0.0} if crashed else {})
+
+
+def evaluate_output(
+    specification: object,
+    output: object,
+    agent_role: str = "generator",
+    detectors: list[str] | None = None,
+    context_limit: int | None = None,
+) -> dict[str, Any]:
+    started = time.monotonic()
+    if agent_role not in _ROLES:
+        raise ValueError(f"agent_role must be one of {', '.join(_ROLES)}, not {agent_role!r}")
+    case = _case(_fields("specification", specification), _fields("output", output))
+    names = [find_detector(name).name for name in detectors or ()]
+    # A plan has to cover its task, while an answer need not repeat it.
+    strict = bool(names) or agent_role == "planner"
+    names = list(dict.fromkeys(names or [*_ROLES[agent_role], *case.extras]))
+    if context_limit is not None:
+        require_number("context_limit", context_limit, 1)
+        names = [name for name in names if name != "overflow"]
+    checked = case.run(names, strict)
+    failures, judged = list(map(_failure, checked["issues"])), checked["detectors_run"]
+    if context_limit is not None:
+        failures += _overflow(case, context_limit)
+        judged.append("overflow")
+    return _answer(failures, judged, checked["detectors_skipped"], started)
+
+
+def _fields(argument: str, value: object) -> Mapping[str, Any]:
+    if isinstance(value, str):
+        value = {"text": value}
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{argument} must be a dict or a string, not {type(value).__name__}")
+    if "text" in value:
+        require_text(f"{argument}['text']", value["text"])
+    return value
+
+
+def _case(specification: Mapping[str, Any], output: Mapping[str, Any]) -> _Case:
+    context = {"task": specification.get("text"), "query": specification.get("user_intent")}
+    text = output["text"] if "text" in output else text_of(dict(output))
+    return _Case(text, context | dict(specification), math.inf)
+
+
+def _failure(item: dict[str, Any]) -> dict[str, Any]:
+    quotes = [{"description": what, "excerpt": text} for what, text in item["evidence"].items()]
+    kept = {key: item[key] for key in ("detector", "confidence", "severity", "description")}
+    return kept | {
+        "title": title(item["detector"]),
+        "suggested_fix": item["fix"],
+        "evidence": quotes,
+    }
+
+
+def _overflow(case: _Case, limit: int) -> list[dict[str, Any]]:
+    texts = {case.task, case.query, case.output, *(source.content for source in case.sources)}
+    tokens = sum(count_tokens(text)[0] for text in texts)
+    item = {
+        "detector": "overflow",
+        "confidence": 0.9,
+        "severity": "high",
+        "description": f"The specification and the output take about {tokens} tokens, "
+        f"over the limit of {limit}",
+        "fix": "Shorten the sources or the output, or use a model with a larger window.",
+        "evidence": {},
+    }
+    return [_failure(item)] if tokens > limit else []
+
+
+def _answer(
+    failures: list[dict[str, Any]], judged: list[str], abstained: dict[str, str], started: float
+) -> dict[str, Any]:
+    return {
+        "passed": not failures,
+        "verdict": "failed" if failures else "passed" if judged else "unknown",
+        "score": round(1.0 - max((each["confidence"] for each in failures), default=0), 2),
+        "failures": failures,
+        "suggestions": list(dict.fromkeys(filter(None, (f["suggested_fix"] for f in failures)))),
+        "detectors_run": judged,
+        "detectors_skipped": abstained,
+        "evaluation_time_ms": round((time.monotonic() - started) * 1000),
+    }

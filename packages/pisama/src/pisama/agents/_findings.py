@@ -1,0 +1,38 @@
+"""Issues and assessments, as the evaluator and the ATIF results show them."""
+
+from typing import Any
+
+from pisama._engine.analysis import AnalyzeResult
+from pisama._model import FAILURE, Issue
+
+_CRITICAL = 80
+
+
+def severity_name(severity: int) -> str:
+    return "critical" if severity >= _CRITICAL else "high" if severity >= FAILURE else "medium"
+
+
+def title(detector: str) -> str:
+    return detector.replace("_", " ").capitalize()
+
+
+def finding(issue: Issue) -> dict[str, Any]:
+    return {
+        "detector": issue.type,
+        "confidence": issue.confidence,
+        "severity": severity_name(issue.severity),
+        "title": title(issue.type),
+        "description": issue.summary,
+        "suggested_fix": issue.recommendation,
+        "evidence": issue.evidence,
+    }
+
+
+def assessed(analysis: AnalyzeResult) -> tuple[list[str], dict[str, str], dict[str, str]]:
+    """The detectors that judged and, with the reasons, those that abstained or crashed."""
+    groups: tuple[dict[str, str], ...] = ({}, {}, {})
+    judged, abstained, crashed = groups
+    for each in analysis.detector_assessments:
+        group = {"abstained": abstained, "error": crashed}.get(each["assessment"], judged)
+        group[each["detector_name"]] = each["reason"]
+    return list(judged), {n: why for n, why in abstained.items() if n not in judged}, crashed

@@ -1,0 +1,3 @@
+"""Console scripts for agent harnesses."""
+
+__all__: list[str] = []

@@ -1,0 +1,193 @@
+"""Judge an agent's output or its whole run, in this process or at an endpoint."""
+
+import asyncio
+import os
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, overload
+
+import msgspec
+
+from pisama._engine.loading import TraceInput, load_traces, source_of
+from pisama._model import Trace
+from pisama.agents._evaluation import evaluate_output, evaluate_trace
+from pisama.agents._options import ABOVE_ZERO, require_number, require_strings, require_url
+
+if TYPE_CHECKING:
+    from pisama.agents._http import Service
+
+__all__ = ["EvalFailure", "EvalResult", "PisamaEvaluator"]
+
+_Text = dict[str, Any] | str
+
+
+@dataclass
+class EvalFailure:
+    detector: str
+    confidence: float
+    severity: str
+    """`medium`, `high` or `critical`."""
+    title: str
+    description: str
+    suggested_fix: str | None = None
+    evidence: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass
+class EvalResult:
+    passed: bool
+    score: float
+    """From 0 to 1: one minus the confidence of the surest failure."""
+    failures: list[EvalFailure] = field(default_factory=list)
+    suggestions: list[str] = field(default_factory=list)
+    detectors_run: list[str] = field(default_factory=list)
+    evaluation_time_ms: int = 0
+    verdict: str = "unknown"
+    """`passed`, `failed`, or `unknown` if too little could be judged."""
+    warnings: list[EvalFailure] = field(default_factory=list)
+    """Findings in a trace that do not fail it, such as a fault that the agent repaired."""
+    detectors_skipped: dict[str, str] = field(default_factory=dict)
+    detectors_failed: dict[str, str] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
+    """Parts of a trace that could not be read."""
+
+
+class PisamaEvaluator:
+    """Runs in this process unless `endpoint` or `base_url` names a service.
+
+    Either may end in `/api/v1`. `api_key` defaults to `PISAMA_API_KEY`, and `timeout` is the
+    seconds that one request may take.
+    """
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        timeout: float = 30.0,
+        *,
+        endpoint: str | None = None,
+    ) -> None:
+        if base_url and endpoint:
+            raise ValueError("give endpoint or base_url, not both")
+        if url := endpoint or base_url:
+            require_url("endpoint" if endpoint else "base_url", url)
+        require_number("timeout", timeout, ABOVE_ZERO)
+        self.api_key = os.environ.get("PISAMA_API_KEY") if api_key is None else api_key
+        self.base_url = url and url.rstrip("/").removesuffix("/api/v1")
+        self.timeout = timeout
+        self._closed = False
+
+    @overload
+    def evaluate(
+        self, specification: TraceInput, *, detectors: list[str] | None = None
+    ) -> Coroutine[Any, Any, EvalResult]: ...
+
+    @overload
+    def evaluate(
+        self,
+        specification: _Text,
+        output: _Text,
+        agent_role: str = "generator",
+        detectors: list[str] | None = None,
+        context_limit: int | None = None,
+    ) -> EvalResult: ...
+
+    def evaluate(
+        self,
+        specification: TraceInput,
+        output: _Text | None = None,
+        agent_role: str = "generator",
+        detectors: list[str] | None = None,
+        context_limit: int | None = None,
+    ) -> EvalResult | Coroutine[Any, Any, EvalResult]:
+        """`evaluate(specification, output)` judges an output; `await evaluate(trace)`, a run."""
+        if output is None:
+            return self.evaluate_async(specification, None, agent_role, detectors, context_limit)
+        request = _request(specification, output, agent_role, detectors, context_limit)
+        service = self._service()
+        return _result(
+            service.post("/evaluate", request) if service else evaluate_output(**request)
+        )
+
+    async def evaluate_async(
+        self,
+        specification: TraceInput,
+        output: _Text | None = None,
+        agent_role: str = "generator",
+        detectors: list[str] | None = None,
+        context_limit: int | None = None,
+    ) -> EvalResult:
+        """`evaluate`, without holding up the event loop."""
+        request = _request(specification, output, agent_role, detectors, context_limit)
+        if not (service := self._service()):
+            if output is None:
+                return _result(await asyncio.to_thread(evaluate_trace, **request))
+            return _result(await asyncio.to_thread(evaluate_output, **request))
+        if output is None:
+            request["trace"] = await asyncio.to_thread(_as_data, specification)
+        return _result(await service.post_async("/evaluate", request))
+
+    def close(self) -> None:
+        """Refuse further calls."""
+        self._closed = True
+
+    def __enter__(self) -> "PisamaEvaluator":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> "PisamaEvaluator":
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
+    def _service(self) -> "Service | None":
+        if self._closed:
+            raise RuntimeError("the evaluator has been closed")
+        if not self.base_url:
+            return None
+        from pisama.agents._http import Service
+
+        return Service(self.base_url, self.api_key, self.timeout)
+
+
+def _request(
+    subject: object, output: object, role: str, detectors: object, context_limit: int | None
+) -> dict[str, Any]:
+    if output is not None:
+        request = {"specification": subject, "output": output, "agent_role": role}
+    elif role != "generator" or context_limit is not None:
+        raise ValueError("agent_role and context_limit apply to an output, not to a trace")
+    else:
+        request = {"trace": subject}
+    if detectors is not None:
+        require_strings("detectors", detectors)
+    options = {"detectors": detectors, "context_limit": context_limit}
+    return request | {name: value for name, value in options.items() if value is not None}
+
+
+def _as_data(trace: TraceInput) -> object:
+    """A server opens no files, so a run that is more than one file's data goes as native JSON."""
+    if isinstance(trace, Trace):
+        return trace.to_dict()
+    source = source_of(trace)
+    if source.path is None:
+        return source.data
+    runs = list(load_traces(trace))
+    files = {span.file for run in runs for span in run.spans}
+    if source.sample and files == {source.file}:
+        return source.data
+    return [run.to_dict() for run in runs]
+
+
+def _result(answer: dict[str, Any]) -> EvalResult:
+    # Other services state no verdict, and may give fractions of a millisecond.
+    stated = {"verdict": "passed" if answer.get("passed") else "failed"} | answer
+    if isinstance(spent := stated.get("evaluation_time_ms"), float):
+        stated["evaluation_time_ms"] = round(spent)
+    try:
+        return msgspec.convert(stated, EvalResult, strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"the endpoint's answer is not an evaluation: {error}") from None
