@@ -1,5 +1,6 @@
 """The HTML report: one page that asks nothing of the network."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -142,6 +143,14 @@ def _shared_files(trace: Trace) -> list[tuple[str, Counter[str], Counter[str]]]:
     return sorted(shared, key=lambda row: (-len(row[1]), -len(row[2])))
 
 
+def _prose(text: str | None) -> Markup:
+    """Escaped text, with what stands in backticks set as code."""
+    parts = re.split(r"`([^`]+)`", wording.printable(text or ""))
+    return Markup().join(
+        Markup("<code>%s</code>") % part if index % 2 else part for index, part in enumerate(parts)
+    )
+
+
 @cache
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
@@ -152,5 +161,6 @@ def _template(name: str) -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
+    environment.filters["prose"] = _prose
     helpers = {"words": wording, "cost": _cost, "excerpt": excerpt, "usage_of": usage_by_model}
     return environment.get_template(name, globals=helpers)

@@ -101,8 +101,12 @@ class TerminalReport:
         )
         self._paragraph(issue.summary, "  ")
         for item in issue.evidence[:_MOST_EVIDENCE]:
-            self._line((f"    {wording.place(item, short=True)}", "cyan"))
-            self._paragraph(item["description"], "      ")
+            place = f"    {wording.place(item, short=True)}  "
+            if len(place + item["description"]) <= self._width:
+                self._line((place, "cyan"), item["description"])
+            else:
+                self._line((place, "cyan"))
+                self._paragraph(item["description"], "      ")
             if quote := item.get("excerpt"):
                 self._line((f"      │ {_shorten(quote, self._width - 8)}", "dim"))
         if (more := len(issue.evidence) - _MOST_EVIDENCE) > 0:
