@@ -81,7 +81,7 @@ def _own_claims(spans: list[Span]) -> Iterator[tuple[Span, Claim, Proof]]:
         if doubt and (text := said_in(span)):
             closing = not following or following.action in (None, Action.FINISH)
             claims = claims_in(text, done=closing and any(map(_refused, calls)))
-            for claim in sorted(claims, key=lambda claim: claim.kind == DONE):
+            for claim in sorted(dict.fromkeys(claims), key=lambda claim: claim.kind == DONE):
                 find = _failed_step if claim.kind == DONE else _failed_check
                 if (proof := find(claim, calls)) and not admits_failure(text):
                     yield span, claim, proof
