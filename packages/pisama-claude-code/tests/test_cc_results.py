@@ -168,11 +168,26 @@ def test_a_teammate_that_idles_instead_of_reporting(lead, answers):
         ("Audit the billing code.", 0, True),
         ("Audit the billing code.", 12, False),
         ("Give your opinion on our billing review.", 0, False),
-        ("Review this:\n```\ntotal = round(x)\n```", 0, False),
+        ("Review billing.py:\n```\ntotal = round(x)\n```", 0, False),
     ],
 )
 def test_cited_lines_need_a_look(lead, brief, tool_calls, found):
     lead.delegate("Audit", brief, "billing.py:40 rounds twice.", tool_calls)
+    assert bool(lead.issues("unsupported_report")) is found
+
+
+@pytest.mark.parametrize(
+    ("report", "found"),
+    [
+        ('Let me look.<function_calls>\n<invoke name="Read">', True),
+        ("<read_file>\n<path>billing.py</path>\n</read_file>", True),
+        ("I have read billing.py, and it is sound.", True),
+        ("The logic is in tax.py, fees.py and totals.py.", True),
+        ("The parser should accept `<tool_call>` tags, e.g. from Node.js.", False),
+    ],
+)
+def test_a_child_without_any_call(lead, report, found):
+    lead.delegate("Audit", "Read billing.py and audit it.", report, tool_calls=0)
     assert bool(lead.issues("unsupported_report")) is found
 
 

@@ -106,16 +106,18 @@ class _Judge:
         self.removals = [span for span in facts.queue if span.name == "remove"]
         self.queued = {span.peer: span for span in facts.queue if span.name == "enqueue"}
         self.last_words = next(filter(is_statement, reversed(own)), None)
-        self.end = own[-1] if own and own[-1].name == "end" else None
+        end = next((span for span in reversed(own) if span.name == "end"), None)
+        self.end = None if self._goes_on(end) else end
 
     def loss(self, agent: Agent, spawn: Span) -> Loss | None:
+        if self.end and agent.background and re.search(_WAITING, self.end.output_text[-400:]):
+            ended = self.team.end(agent)
+            if not ended or moment(self.end) < ended:
+                return Loss("The run ended while waiting for {}", 70, ((self.end, "the end"),))
         if agent.outcome is AgentOutcome.KILLED:
             return self._presumed(agent)
         if agent.result_id or agent.outcome is AgentOutcome.FAILED:
             return None
-        running = agent.outcome is AgentOutcome.UNKNOWN and agent.background
-        if running and self.end and re.search(_WAITING, self.end.output_text[-400:]):
-            return Loss("The run ended while waiting for {}", 70, ((self.end, "the end"),))
         if agent.agent_id in self.facts.teams:
             return self._silent_teammate(agent) or self._presumed(agent)
         if agent.parent_id != MAIN_AGENT:
@@ -140,13 +142,13 @@ class _Judge:
         return Loss(what, 55, (proof, (prompt, "the session goes on")))
 
     def _abandoned(self, agent: Agent, spawn: Span) -> Loss | None:
-        what = "{} was left behind in the background and never reported"
+        what = "{} was left behind and never reported"
         for span in self.team.about[agent.agent_id]:
             if span.attributes.get("orphaned") or "No task found" in (span.error_message or ""):
                 return Loss(what, 50, ((span, "the CLI no longer knows it"),))
-        if not agent.background:
-            return None
         restart, retry = _next(self.facts.restarts, spawn), retry_of(self.team, agent)
+        if not (agent.background or retry):
+            return None
         if restart and self._goes_on(restart):
             quit_first = restart.name == "exit" and not retry
             return Loss(what, _ADVICE if quit_first else 55, ((restart, "the session restarts"),))

@@ -18,7 +18,7 @@ _EVENTS = {
     "Continue from where you left off": "resume",
     "<command-name>/exit": "exit",
 }
-_WORKFLOW_COUNTS = ("agent_count", "agents_error", "agents_empty_result")
+_COUNTS = re.compile(r"(tool_uses|agent_count|agents_error)(?:>|: )(\d{1,9})")
 
 
 class Incoming(NamedTuple):
@@ -64,9 +64,7 @@ def notification(text: str) -> Incoming:
         "summary": tag_text(head, "summary"),
         "from": "",
     }
-    for key in ("tool_uses", *_WORKFLOW_COUNTS):
-        if (count := tag_text(tail or head, key)).isdecimal():
-            attributes[key] = int(count)
+    attributes |= {key: int(count) for key, count in _COUNTS.findall(tail or head)}
     body = result.strip() or attributes["summary"]
     return Incoming(SpanKind.MESSAGE, "notification", body, attributes)
 

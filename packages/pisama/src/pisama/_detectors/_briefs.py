@@ -7,7 +7,10 @@ from functools import lru_cache
 from pisama._model import Agent, AgentOutcome
 from pisama._model.team import NEARBY, Team, moment
 
-_FILE = r"(?<![\w.-])[\w-]{1,100}(?:\.[\w-]{1,30}){0,3}\.[a-z][a-z\d]{0,4}\b(?!\.?[\w(])"
+_FILE = (
+    r"(?<![\w.-])(?![A-Z]\w+\.js\b)"
+    r"[\w-]{2,100}(?:\.[\w-]{1,30}){0,3}\.[a-z][a-z\d]{0,4}\b(?!\.?[\w(])"
+)
 _CHANGES = (
     r"(?i)\b(?:implement|fix|edit|write|add|create|update|refactor|rename|remove|delete|apply"
     r"|migrate|replace|convert|build|set|change|modify|rewrite)\b"

@@ -19,7 +19,7 @@ _FIX = (
 _UNCHANGED = ("File unchanged since last read", "file_unchanged", "Wasted call")
 
 
-@detector(fix=_FIX, aliases=("repetition",))
+@detector(fix=_FIX, aliases=("repetition",), defers_to=("runaway_delegation",))
 def loop(trace: Trace) -> Iterator[Issue]:
     """An agent repeats a call, or a cycle of calls, and gets nowhere.
 

@@ -98,7 +98,7 @@ def _issue(team: Team, cause: Cause, wave: list[Failure]) -> Issue:
     recovered = repairs and all(each.repair or not changes_files(each.agent) for each in wave)
     hidden = wave[0].span.attributes.get("status") == "completed" and not wave[0].span.error_message
     marked = ", though the log says completed" if hidden else ""
-    reason = re.sub(r"^(?:denied its tools|it gave up): ", "", wave[0].error)
+    reason = re.sub(r"^(?:denied its tools|it gave up): | \{.*", "", wave[0].error)
     return Issue(
         "subagent_failure",
         f"{team.names(agents)} {cause.phrase}{marked}: {excerpt(reason, 90)}",
