@@ -68,7 +68,7 @@ def _read(source: Source) -> Iterator[Trace]:
         platform=Platform.CLAUDE_CODE,
         platform_version=threads.version,
         created_at=own[0].start_time if own else UNTIMED,
-        title=next(filter(None, titles), None) or " ".join(prompt[:200].split())[:80] or None,
+        title=next(filter(None, titles), None) or " ".join(prompt[:200].split()) or None,
         custom={"unknown_records": dict(threads.unknown), "cwd": first.cwd},
     )
     spans = [span for agent_id in tree.agents for span in tree.spans[agent_id]]
