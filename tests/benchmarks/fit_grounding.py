@@ -21,7 +21,7 @@ from pisama._text.grounding.comparison import Comparison
 from pisama._text.grounding.passages import Index
 from pisama._text.grounding.verdict import claims_of
 
-FALSE_ALARM_COST = 1.15
+FALSE_ALARM_COST = 1.05
 RIDGE = 0.004
 
 

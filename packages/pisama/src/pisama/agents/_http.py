@@ -12,7 +12,7 @@ from typing import Any
 from pisama._text.evidence import excerpt
 
 try:
-    import httpx
+    import httpx as httpx
 except ImportError as error:
     raise ImportError("A remote endpoint needs httpx: install pisama's `agents` extra") from error
 

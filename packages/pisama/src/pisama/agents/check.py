@@ -96,20 +96,20 @@ class _Case:
                 continue
             if name == "specification" and not named:  # An answer need not repeat its task.
                 found = [each for each in found if each.details["kind"] == "conflicting_spec"]
+            if name == "derailment" and not (named or issues or "hallucination" in skipped):
+                found = []  # A faithful report on a tool's output need share no word with its task.
             issues += [each for each in found if each.severity >= WARNING]
         ran = [name for name in names if name not in skipped]
         return _result([_item(issue) for issue in issues], ran, skipped)
 
     def _detect(self, name: str) -> list[Issue]:
         output, request = self.output, self.request
-        # What the sources speak of is on topic.
-        seen = "\n".join(source.content[:2000] for source in self.sources[:20])
         if name == "hallucination":
             asked = "\n".join([self.query, self.task, *self.subtasks, *self.criteria])
             judgement = judge_hallucination(output, self.sources, asked, self.deadline)
         elif name == "derailment":
             _needs(request, "`task` or `query`")
-            judgement = judge_derailment(f"{self.task}\n{self.query}".strip(), output, seen)
+            judgement = judge_derailment(f"{self.task}\n{self.query}".strip(), output)
         elif name == "specification":
             _needs(self.task, "`task`")
             judgement = judge_specification(self.task, output)

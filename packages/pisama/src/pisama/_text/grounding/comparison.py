@@ -49,14 +49,17 @@ class Comparison:
         self.same_outcome = False
         self.conflicts = [each for clause in self.clauses for each in self._conflicts(clause)]
         self.conflicts += self._unknown_names()
+        self.words = words(text)
+        if text in index.lines or any(self.words == each.words for each in self.nearest):
+            self.conflicts = []  # A quotation, whatever the rest of the source says.
         self.content = [term for term in self.terms if term.stem not in _UNINFORMATIVE]
         self.new = [term for term in self.content if not term.value and not self.seen(term)]
 
     def closeness(self, conflict: Conflict) -> float:
-        """The share of the claim that stands in the very passage that it conflicts with."""
+        """The share of the claim, less the term at issue, in the passage that it conflicts with."""
         keys = {term.key for term in self.content}
         passage = conflict.passage or next(iter(self.nearest), None)
-        return len(keys & passage.concepts) / max(1, len(keys)) if passage else 0.0
+        return min(1, len(keys & passage.concepts) / max(2, len(keys) - 1)) if passage else 0
 
     def seen(self, term: Term) -> bool:
         places = (self.known, self.confirmed, self.index.postings, self.asked.postings)
@@ -68,7 +71,10 @@ class Comparison:
                 yield from self._value(term, clause)
         # A plan, a rule or a condition tells of no state, unless the source is one too.
         unreal = clause.words & lexicon.UNREAL or {"cannot", "be"} <= clause.words
-        if not unreal or any(given.words & lexicon.UNREAL for _, given in self.facts):
+        modal = lexicon.UNREAL | {"cannot"}
+        if not unreal or any(
+            fact.words & modal and fact.keys & clause.keys for _, fact in self.facts
+        ):
             yield from self._outcome(clause)
             for term in clause.terms:
                 yield from self._opposite(term, clause)
@@ -328,19 +334,26 @@ class Comparison:
         for passage, given in self.facts:
             if len(clause.keys & given.keys) < 3:
                 continue
-            ours, theirs = (
-                [*{term.key: term for term in one.terms if term.key in other.keys}.values()]
-                for one, other in ((clause, given), (given, clause))
-            )
+            ours, theirs = _shared(clause, given), _shared(given, clause)
+            if {term.key for term in ours} != {term.key for term in theirs}:
+                continue
             if passive := ("by" in clause.words) != ("by" in given.words):
                 ours.reverse()
             moved = [n for n, term in enumerate(ours) if term.key != theirs[n].key]
-            if len(moved) == 2 and moved[1] - moved[0] > 1:
+            if len(moved) == 2 and moved[1] - moved[0] >= max(2, passive * (len(ours) - 1)):
                 first, second = (ours[n] for n in moved)
                 named = first.text.istitle() and second.text.istitle()
                 if named or (not passive and all(ours[n].lead == theirs[n].lead for n in moved)):
                     reason = f"{first.text!r} and {second.text!r} have changed places"
                     yield Conflict("role", reason, passage)
+
+
+def _shared(clause: Clause, other: Clause) -> list[Term]:
+    """The terms that the other clause has too. A name of several words counts by its first."""
+    rest = [
+        b for a, b in pairwise(clause.terms) if _is_capital(a) and _is_capital(b) and not b.lead
+    ]
+    return [*{t.key: t for t in clause.terms if t.key in other.keys and t not in rest}.values()]
 
 
 def _states(clause: Clause) -> bool:

@@ -25,8 +25,8 @@ ACHIEVED = stems(
     """send deliver create delete remove save write upload download install deploy release publish
     merge push commit apply migrate update restart start connect compile build pay charge refund
     transfer process book confirm approve accept restore copy sync find exist issue renew grant move
-    receive insert import export add clone fetch load respond return place submit launch
-    modify change"""
+    receive insert import export add clone fetch load respond return place submit launch modify
+    change"""
 )
 
 # Words that tell how a claim is known or join it to the next, and need no support.
@@ -47,11 +47,11 @@ FRAMING = stems(
 )
 # What an agent knows of its own calls, and their output need not repeat.
 OWN_WORDS = stems(
-    """api ssh http url json cli ci pr id sql utc search project request command query file resource
+    """api ssh http url cli ci pr id sql utc search project request command query file resource
     run server service branch machine endpoint access change"""
 )
 UNREAL = vocabulary("will would can may might should must shall if unless please need recommend")
-DENIALS = NEGATIONS | vocabulary("lack lacks lacked lacking")
+DENIALS = NEGATIONS | vocabulary("non lack lacks lacked lacking")
 UNIVERSAL = vocabulary("all every everything each entire whole fully both")
 PARTIAL = vocabulary("some most other others rest remaining except several many few partly mostly")
 ROUGH = vocabulary("about around roughly approximately nearly almost some circa")
@@ -60,28 +60,27 @@ BOUNDS |= dict.fromkeys(["under", "below", "less", "fewer", "within"], -1)
 ROLES = dict.fromkeys(vocabulary("from sender origin old previous before payer"), "from")
 ROLES |= dict.fromkeys(vocabulary("to into recipient destination dest after payee"), "to")
 
-_SYNONYMS = """service server app application system backend, database db, test spec suite,
-    pod replica instance container, directory folder dir, email mail, user account,
-    customer client buyer, price cost amount charge fee, buy purchase, delete remove drop erase deletion
-    destroy,
-    create add insert insertion, change modify update edit, deploy deployment rollout, repository repo,
-    configuration config setting, memory ram mem, disk storage filesystem drive, row entry item,
-    temperature temp, duration elapsed time, quantity qty count number, start begin launch,
+_SYNONYMS = """service server app application system backend, database db, test spec suite, pod
+    replica instance container, directory folder dir, email mail, user account, customer client
+    buyer, price cost amount charge fee, buy purchase, delete remove drop erase deletion destroy,
+    create add insert insertion, change modify update edit, deploy deployment rollout, repository
+    repo, configuration config setting, memory ram mem, disk storage filesystem drive, row entry
+    item, temperature temp, duration elapsed time, quantity qty count number, start begin launch,
     free avail left remain, use usage utilization, author write, big large, company firm,
-    vulnerability vuln, certificate cert, package dependency, warning warn, job task,
-    arrive arrival eta, depart departure leave, own owner, assign assignee, stock inventory,
-    film movie, doctor physician, child kid, talk speak, help assist, need require, maximum max,
-    minimum min, average avg mean, production prod, error err, expire expiry expiration"""
+    vulnerability vuln, certificate cert, package dependency, warning warn, job task, arrive arrival
+    eta, depart departure leave, own owner, assign assignee, stock inventory, film movie, doctor
+    physician, child kid, talk speak, help assist, need require, maximum max, minimum min, average
+    avg mean, production prod, error err, expire expiry expiration"""
 
-# One scale a line. Words on one side agree, and the sides exclude each other.
+# Scales, apart by semicolons. Words on one side agree, and the sides exclude each other.
 _SCALES = """
-    increase rise grow climb gain raise jump surge boost expand higher growth spike soar double
-      | decrease fall drop decline shrink reduce lower cut dip plunge reduction halve
-      | unchanged flat steady;
-    improve better faster strengthen | worsen worse slower regress deteriorate weaken;
+    red | green | blue | yellow | black | white; preceding | following;
+    increase rise grow climb gain raise jump surge boost expand higher growth spike soar double |
+    decrease fall drop decline shrink reduce lower cut dip plunge reduction halve | unchanged flat
+    steady; improve better faster strengthen | worsen worse slower regress deteriorate weaken;
     enable active activate | disable inactive deactivate suspend pause;
-    open reopen | close shut resolve | merge;
-    economy | business; starter basic | pro | enterprise; lock | unlock; public | private;
+    open reopen | close shut resolve | merge; economy | business; starter basic | pro | enterprise;
+    lock | unlock; public | private;
     approve accept grant allow permit | reject deny decline refuse block forbid ban prohibit;
     ship transit dispatch | deliver | cancel | refund; paid settle | overdue outstanding owe;
     add create insert install | remove delete uninstall; include | exclude; upgrade | downgrade;
@@ -97,9 +96,9 @@ _SCALES = """
     required mandatory | optional; major majority | minor minority; old | young; true | false;
     effective | ineffective; possible | impossible; legal | illegal; correct | incorrect wrong;
     internal | external; manual | automatic; temporary | permanent; local | remote global;
-    north | south | east | west; sunny | rain rainy | snow | cloudy overcast; man male | woman female;
-    monday | tuesday | wednesday | thursday | friday | saturday | sunday; morning | evening;
-    gold | silver | bronze; exceeding | beneath; guilty convict | innocent acquit
+    north | south | east | west; sunny | rain rainy | snow | cloudy overcast;
+    man male | woman female; monday | tuesday | wednesday | thursday | friday | saturday | sunday;
+    morning | evening; gold | silver | bronze; exceeding | beneath; guilty convict | innocent acquit
 """
 SIDES: dict[str, list[tuple[int, int]]] = {}
 """For a stem, each scale that it is on and its side there."""
@@ -146,6 +145,9 @@ _IDIOMS = {
     r"(?:below|within)(?= the| its)": "beneath",
     r"no space left\b": "disk full",
     r"no such\b": "not existing",
+    r"before(?= the )": "preceding",
+    r"after(?= the )": "following",
+    r"can (?:confirm|see|report)\b": "",
     r"wi-fi": "WiFi",
     r"first[ -]quarter": "Q1",
     r"second[ -]quarter": "Q2",

@@ -9,10 +9,9 @@ from itertools import pairwise
 from rapidfuzz import fuzz
 
 from pisama._text.grounding.comparison import Comparison, Conflict
-from pisama._text.words import words
 
 _RULED = 0.9
-_NEAR_COPY = 0.8
+_NEAR_COPY = 0.95
 
 
 def risk(claim: Comparison, claims: int) -> float:
@@ -34,7 +33,7 @@ def decisive(claim: Comparison) -> Conflict | None:
         if index.tool_like and not conflict.passage and conflict.kind == "name":
             continue  # An agent knows the names of its tools, which their output need not give.
         loose = index.tool_like and conflict.kind in ("outcome", "flag", "opposite")
-        if index.short or claim.closeness(conflict) >= (0.5 if loose else _NEAR_COPY):
+        if index.short or claim.closeness(conflict) >= (0.6 if loose else _NEAR_COPY):
             return conflict
         if index.tool_like and conflict.kind == "value":
             return conflict
@@ -43,7 +42,7 @@ def decisive(claim: Comparison) -> Conflict | None:
 
 def features(claim: Comparison, claims: int) -> dict[str, float]:
     """`claims` is the number of claims in the output: the more, the more look odd by chance."""
-    index, said = claim.index, words(claim.text)
+    index, said = claim.index, claim.words
     keys = {term.key for term in claim.content}
     covers = [keys & (each.concepts | claim.confirmed) for each in claim.nearest] or [set()]
     best = max(covers, key=len)

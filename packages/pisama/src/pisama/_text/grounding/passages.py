@@ -50,6 +50,7 @@ class Index:
         self.passages: list[Passage] = []
         self.postings: dict[str, list[Passage]] = defaultdict(list)
         self.has_json = False
+        self.lines = {line.strip() for source in sources for line in source.splitlines()}
         for number, source in enumerate(sources):
             for text in self._split(source):
                 found = words(text)
