@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pisama._detectors.destructive_command import DestructiveCommandWatcher
+from pisama._detectors.injection import InjectionWatcher
 from pisama._detectors.loop import LoopWatcher
 from pisama._detectors.tool_failure_cascade import CascadeWatcher
 from pisama._model import Watcher
@@ -19,4 +20,5 @@ WATCHERS: dict[str, Callable[["BridgeConfig"], Watcher]] = {
         config.loop_warn_at, config.loop_block_at, config.context_window, look=True
     ),
     "tool_failure_cascade": lambda config: CascadeWatcher(),
+    "injection": lambda config: InjectionWatcher(config.detection_timeout_ms / 2),
 }

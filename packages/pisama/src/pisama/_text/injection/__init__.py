@@ -1,0 +1,1 @@
+"""Text that tries to take over the model that reads it."""
