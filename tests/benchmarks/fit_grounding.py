@@ -17,9 +17,8 @@ from pathlib import Path
 from measure import rows
 
 from pisama._text.grounding import model
-from pisama._text.grounding.comparison import Comparison
 from pisama._text.grounding.passages import Index
-from pisama._text.grounding.verdict import claims_of
+from pisama._text.grounding.verdict import claims_of, compare
 
 FALSE_ALARM_COST = 1.05
 RIDGE = 0.004
@@ -42,7 +41,7 @@ def examples(data):
         row["ruled"], row["claims"], row["marked"] = False, [], []
         pieces = claims_of(row["output"])
         for text, start, end in pieces:
-            if (claim := Comparison(text, index, nothing)).terms:
+            if (claim := compare(text, index, nothing)).terms:
                 row["ruled"] |= bool(model.decisive(claim))
                 row["claims"].append(model.features(claim, len(pieces)))
                 spans = row.get("spans") or ()

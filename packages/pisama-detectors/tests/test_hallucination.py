@@ -90,6 +90,12 @@ def test_a_claim_comes_with_its_position_and_the_nearest_source_text():
     assert result.grounding_score < 0.5 < result.confidence
 
 
+def test_each_value_of_a_long_listing_is_looked_up():
+    listing = " ".join(str(n * 7) for n in range(100, 2000))
+    assert not detect_hallucination(f"The ids are {listing[:159]}.", [listing]).detected
+    assert detect_hallucination(f"The ids are {listing[:159]} 702.", [listing]).detected
+
+
 def test_secrets_are_masked():
     key = "sk-ant-api03-" + "a1B2" * 12
     result = detect_hallucination(f"The login with {key} worked.", [f"login failed for {key}"])

@@ -75,8 +75,8 @@ def _answers(spans: list[Span]) -> Iterator[tuple[list[Span], Span]]:
 
 def _content(span: Span) -> str:
     """A result that is a record keeps the names of its fields."""
-    data = span.output_data
-    return json.dumps(data, default=str) if data and "value" not in data else span.output_text
+    data = (span.output_data or {}).get("value", span.output_data)
+    return json.dumps(data, default=str) if data and isinstance(data, dict) else span.output_text
 
 
 def judge_hallucination(

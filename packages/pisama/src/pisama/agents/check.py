@@ -85,7 +85,8 @@ class _Case:
         self.extras = [name for name, possible in offered.items() if possible]
 
     def run(self, names: list[str], named: bool) -> dict[str, Any]:
-        issues, skipped = [], {}
+        issues: list[Issue] = []
+        skipped = {}
         for name in names:
             if time.monotonic() > self.deadline:
                 raise TimeoutError

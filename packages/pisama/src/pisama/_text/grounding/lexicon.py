@@ -20,6 +20,7 @@ BAD = stems(
 UNFINISHED = vocabulary(
     "pending queued waiting awaiting scheduled processing ongoing incomplete unfinished"
 )
+OUTCOMES = GOOD | BAD | frozenset(map(stem, UNFINISHED))
 # Verbs that tell of success where their clause says nothing else of the outcome.
 ACHIEVED = stems(
     """send deliver create delete remove save write upload download install deploy release publish

@@ -75,7 +75,7 @@ def _clause(text: str, denied: bool) -> Clause:
         said.add(word)
         role = lexicon.ROLES.get(word, role)
         if word in lexicon.DENIALS or (word == "or" and terms and terms[-1].negated):
-            reach = {"none": 6, "non": 1}.get(word, _NEGATION_REACH)
+            reach = {"none": 6, "non": 2}.get(word, _NEGATION_REACH)
         if word in STOP_WORDS and stem(word) not in lexicon.BAD:
             lead.append(word)
             continue

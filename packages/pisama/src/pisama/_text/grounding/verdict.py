@@ -5,10 +5,14 @@ import re
 import time
 from dataclasses import dataclass
 
-from pisama._text.grounding import model
+from pisama._text.grounding import lexicon, model
 from pisama._text.grounding.citations import without_citations
-from pisama._text.grounding.comparison import Comparison
+from pisama._text.grounding.comparison import Comparison, Conflict
+from pisama._text.grounding.figures import value_conflicts
+from pisama._text.grounding.names import role_conflicts, unknown_names
 from pisama._text.grounding.passages import Index, short_sentences
+from pisama._text.grounding.reading import Clause
+from pisama._text.grounding.states import state_conflicts
 from pisama._text.words import Piece
 
 _NO_CLAIM = re.compile(
@@ -61,13 +65,35 @@ def judge(output: str, sources: Index, asked: Index, deadline: float = math.inf)
     for piece in pieces:
         if time.monotonic() > deadline:
             raise TimeoutError
-        if (claim := Comparison(piece.text, sources, asked)).terms:
+        if (claim := compare(piece.text, sources, asked)).terms:
             written = Piece(output[piece.start : piece.end], piece.start, piece.end)
             judged.append(_explain(claim, written, model.risk(claim, len(pieces))))
     risk = 1 - math.prod(1 - each.risk for each in judged)
     # Several doubtful claims can fail an output that none would fail alone.
     bar = min(0.5, 0.7 * max(each.risk for each in judged)) if risk > 0.5 else 1
     return Verdict(risk, [each for each in judged if each.risk >= bar], len(judged))
+
+
+def compare(text: str, sources: Index, asked: Index) -> Comparison:
+    claim = Comparison(text, sources, asked)
+    found: list[Conflict] = []
+    for clause in claim.clauses:
+        for term in clause.terms:
+            found += value_conflicts(claim, term, clause) if term.value else ()
+        if _tells_of_state(claim, clause):
+            found += [*state_conflicts(claim, clause), *role_conflicts(claim, clause)]
+    # A quotation holds, whatever the rest of its source says.
+    if text not in sources.lines and all(claim.words != each.words for each in claim.nearest):
+        claim.conflicts = [*found, *unknown_names(claim)]
+    return claim
+
+
+def _tells_of_state(claim: Comparison, clause: Clause) -> bool:
+    """A plan, a rule or a condition does not, unless the source on its subject is one too."""
+    if not (clause.words & lexicon.UNREAL or {"cannot", "be"} <= clause.words):
+        return True
+    modal = lexicon.UNREAL | {"cannot"}
+    return any(given.words & modal and given.keys & clause.keys for _, given in claim.facts)
 
 
 def _explain(claim: Comparison, piece: Piece, risk: float) -> Claim:

@@ -1,0 +1,125 @@
+"""Conflicts of state: another outcome, an opposite, a denial."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pisama._text.grounding import lexicon
+from pisama._text.grounding.comparison import Comparison, Conflict
+from pisama._text.grounding.reading import Clause, Term
+
+
+def state_conflicts(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
+    yield from _outcome(claim, clause)
+    for term in clause.terms:
+        yield from _opposite(claim, term, clause)
+    yield from _negation(claim, clause)
+    yield from _part(claim, clause)
+
+
+def _outcome(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
+    if not clause.outcome:
+        return
+    stated = _states(clause)
+    denies = clause.denies
+    denied = {term.key for term in clause.terms if term.negated}
+    agreeing, opposing = [], []
+    for fact in claim.facts:
+        passage, given = fact
+        rank = (claim.fit(fact, clause), passage.order)
+        same_words = not (given.outcome or denies) and clause.keys <= passage.affirmed
+        # What is not done yet has not succeeded, though it has not failed either.
+        not_yet = denies and (clause.outcome, given.outcome) == ("bad", "unfinished")
+        same_denial = any(term.negated and term.key in denied for term in given.terms)
+        implied = not stated and (same_words or same_denial)
+        if given.outcome == clause.outcome or not_yet or implied:
+            agreeing.append(rank)
+        elif given.outcome and (_states(given) or given.keys & clause.keys):
+            opposing.append((rank, passage))
+    # In "it failed because the name exists", only the failure is an outcome.
+    if opposing and (stated or denies or all(c.outcome != "bad" for c in claim.clauses)):
+        (fit, order), passage = max(opposing, key=lambda each: each[0])
+        best = max(agreeing, default=(-1.0, 0))
+        counted = any(term.value and not term.negated for term in clause.terms)
+        partial = any(each.words & lexicon.PARTIAL for each in claim.clauses)
+        if denies and not stated and not fit:
+            wrong = False
+        elif clause.outcome != "good" or partial or not stated:
+            wrong = fit > best[0] and not (partial and agreeing)
+        elif clause.words & lexicon.UNIVERSAL or denies:
+            wrong = fit >= best[0] or (fit > 0 and order == best[1])
+        else:
+            wrong = fit > best[0] or (not counted and (fit, order) >= best)
+        if wrong:
+            yield Conflict("outcome", "the source gives another outcome", passage)
+            return
+    if agreeing:
+        claim.same_outcome = True
+        states = lexicon.OUTCOMES | lexicon.ACHIEVED
+        claim.confirmed |= {term.key for term in clause.terms if term.stem in states}
+
+
+def _states(clause: Clause) -> bool:
+    """Whether a clause names its outcome, which a verb such as "sent" only implies."""
+    return any(term.stem in lexicon.OUTCOMES for term in clause.terms)
+
+
+def _opposite(claim: Comparison, term: Term, clause: Clause) -> Iterator[Conflict]:
+    if not (sides := dict(lexicon.SIDES.get(term.stem, ()))):
+        return
+    agreeing, opposing = [-1.0], []
+    for fact in claim.facts:
+        for given in {(each.stem, each.negated): each for each in fact[1].terms}.values():
+            for scale, side in lexicon.SIDES.get(given.stem, ()):
+                if scale in sides and not (term.negated and given.negated):
+                    if (side == sides[scale]) == (term.negated == given.negated):
+                        agreeing.append(claim.fit(fact, clause, term))
+                    elif given.key not in claim.keys and side != sides[scale]:
+                        opposing.append((claim.fit(fact, clause, term), given.text, fact[0]))
+    fit, other, passage = max(opposing, key=lambda each: each[0], default=(-1.0, "", None))
+    if fit > max(agreeing):
+        yield Conflict("opposite", f"{term.text!r}, but the source has {other!r}", passage)
+    elif len(agreeing) > 1:
+        claim.confirmed.add(term.key)
+
+
+def _negation(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
+    denies = clause.denies or clause.outcome == "bad"
+    states = [term for term in clause.terms if term.key in claim.confirmed and not term.value]
+    for term in clause.terms:
+        if term.value or term.key in claim.confirmed or term.stem in lexicon.FRAMING:
+            continue
+        uses = [fact for fact in claim.facts if term.key in fact[1].keys]
+        flags = [fact for fact in uses if fact[1].flag]
+        # A word of several fields, as in `user_active` and `user_locked`, names none of them.
+        if not uses or len({given.field for _, given in uses if given.field}) > 1:
+            continue
+        passage, given = max(flags or uses, key=lambda fact: claim.fit(fact, clause, term))
+        near = claim.fit((passage, given), clause, term) - 1
+        agrees = any(
+            each.key == term.key and each.negated == term.negated
+            for fact in flags or uses
+            if claim.fit(fact, clause, term) >= near
+            for each in fact[1].terms
+        )
+        opposed = denies != (given.denies or given.outcome == "bad")
+        alike = 2 * len(given.keys & clause.keys) >= min(len(given.keys), len(clause.keys))
+        if "no" in term.lead:
+            unsettled = not any(state.negated for state in states)
+        else:
+            unsettled = (given.flag or alike) and not states
+        if opposed and unsettled and not agrees:
+            reason = f"the source {'affirms' if denies else 'denies'} {term.text!r}"
+            yield Conflict("flag" if given.flag else "negation", reason, passage)
+            return
+
+
+def _part(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
+    """The claim says "all" of what the source counts as "950 of 1000"."""
+    if clause.words & lexicon.UNIVERSAL and not clause.denies:
+        for passage, given in claim.facts:
+            if given.outcome != "bad" and passage.concepts & clause.keys:
+                for part, whole in pairwise(given.terms):
+                    counted = part.value and whole.value and "of" in whole.lead
+                    if counted and part.key != whole.key and part.key not in claim.keys:
+                        reason = f"the source has only {part.text} of {whole.text}"
+                        yield Conflict("misplaced", reason, passage)
