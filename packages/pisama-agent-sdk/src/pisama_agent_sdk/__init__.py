@@ -1,0 +1,15 @@
+"""`pisama.agents` under its earlier name: the same objects and the same process-wide state."""
+
+from typing import TYPE_CHECKING
+
+from pisama._lazy import keep_functions, lazy_exports
+
+__version__ = "0.5.0"
+
+if TYPE_CHECKING:
+    from pisama.agents import *  # noqa: F403
+else:
+    from pisama.agents import __all__ as __all__
+
+    __getattr__ = lazy_exports(__name__, {"pisama.agents": " ".join(__all__)})
+    keep_functions(__name__, "check", "check_compliance")

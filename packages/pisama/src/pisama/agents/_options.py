@@ -1,7 +1,11 @@
 """Checks of the options that users set. Each error names the option."""
 
+import dataclasses
 import math
+import os
 import re
+from collections.abc import Mapping
+from typing import Any
 
 ABOVE_ZERO = math.ulp(0.0)
 
@@ -39,3 +43,18 @@ def require_url(name: str, value: str) -> None:
     require_type(name, value, str)
     if not re.match(r"https?://[^/\s]", value, re.IGNORECASE):
         raise ValueError(f"{name} must be a URL that starts with http:// or https://")
+
+
+def require_callable(name: str, value: object) -> None:
+    if not callable(value):
+        raise TypeError(f"{name} must be callable, not {type(value).__name__}")
+
+
+def opted_in(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() in ("1", "true", "yes")
+
+
+def known_fields(kind: Any, answer: Mapping[str, Any]) -> dict[str, Any]:
+    """The values in an endpoint's answer that a dataclass has fields for."""
+    names = (each.name for each in dataclasses.fields(kind))
+    return {name: answer[name] for name in names if answer.get(name) is not None}

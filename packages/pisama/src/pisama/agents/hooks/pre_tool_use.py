@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pisama.agents._options import opted_in
 from pisama.agents._review import UNCHECKED
 from pisama.agents.bridge import DetectionBridge, get_bridge
 from pisama.agents.hooks._base import Hook, log, names_a_call
@@ -23,7 +24,8 @@ class PreToolUseHook(Hook):
         matcher: HookMatcher | None = None,
     ) -> None:
         self._bridge, self.fail_open = bridge, fail_open
-        self.auto_heal, self.matcher = auto_heal, matcher
+        self.auto_heal = opted_in("PISAMA_AUTO_HEAL") if auto_heal is None else auto_heal
+        self.matcher = matcher
 
     async def __call__(
         self, input_data: Mapping[str, Any], tool_use_id: str | None, context: object
@@ -40,6 +42,10 @@ class PreToolUseHook(Hook):
             refuse = config.enable_blocking and not config.fail_open
             reason = UNCHECKED.format("the hook failed")
             result = BridgeResult(refuse, block_reason=f"Pisama: {reason}")
+        if self.auto_heal and result.should_block:
+            from pisama.agents.hooks._healing import heal_refusal
+
+            await heal_refusal(result)
         return result.to_hook_output()
 
     def _selects(self, payload: Mapping[str, Any]) -> bool:

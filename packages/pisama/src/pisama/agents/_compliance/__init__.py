@@ -1,0 +1,1 @@
+"""Rules in a system prompt that can be checked mechanically."""
