@@ -33,7 +33,7 @@ def _recognises(source: Source) -> bool:
     return any(
         record.get("type") in KNOWN_TYPES
         and (record.keys() & _OWN_KEYS or record.keys() >= {"session_id", "subtype"})
-        for record in source.sample
+        for record in source.head()
     )
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import dropwhile
 
 from pisama._model import (
     FAILURE,
@@ -29,20 +30,22 @@ def call_key(span: Span) -> int:
     """Equal for calls that differ only in remarks, or in a command's comments and spacing."""
     given = span.input_data or {}
     ignored = _REMARKS_AND_LABELS if span.action in _LABELLED else _REMARKS
-    arguments = {name: value for name, value in given.items() if name not in ignored} or given
-    if span.command:
-        arguments = {
-            name: _bare(value) if value == span.command else value
-            for name, value in arguments.items()
-        }
-    return hash((span.name, span.cwd, json.dumps(arguments, sort_keys=True, default=str)))
+    arguments = set()
+    for name in given.keys() - ignored or given:
+        if isinstance(value := given[name], (dict, list)):
+            value = json.dumps(value, sort_keys=True, default=str)
+        elif span.command and value == span.command:
+            value = _bare(value)
+        arguments.add((name, str(value)))
+    return hash((span.name, span.cwd, frozenset(arguments)))
 
 
 def _bare(command: str) -> str:
     # Only opening comments go: further down, a `#` line may be part of a file being written.
-    lines = command.strip().splitlines()
-    start = next((i for i, line in enumerate(lines) if not line.startswith("#")), 0)
-    return " ".join(" ".join(lines[start:]).split())
+    if (command := command.strip()).startswith("#"):
+        lines = dropwhile(lambda line: line.startswith("#"), command.splitlines())
+        command = " ".join(lines) or command
+    return " ".join(command.split())
 
 
 def brings_news(span: Span) -> bool:

@@ -45,6 +45,7 @@ class _Call:
     latest: Span
     outcome: int = 0
     """Of the latest; 0 when it is that of the first."""
+    first_outcome: int | None = None
     stamp: tuple[int, int] | None = None
     issue: Issue | None = None
 
@@ -56,6 +57,7 @@ class LoopWatcher(Watcher):
         self, warn_at: int = 3, block_at: int = 5, memory: int = 32, look: bool = False
     ) -> None:
         self._warn_at, self._block_at, self._memory, self._look = warn_at, block_at, memory, look
+        self._asked: tuple[Span, int] | None = None
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -67,6 +69,7 @@ class LoopWatcher(Watcher):
 
     def before(self, span: Span) -> Issue | None:
         key = call_key(span)
+        self._asked = span, key
         call = self._calls.get(key)
         done = 0
         if call is None:
@@ -91,7 +94,7 @@ class LoopWatcher(Watcher):
             self._unanswered, self._new_call_running = Repeats(self._memory), False
         if not ran(span):
             return None
-        key = call_key(span)
+        key = self._asked[1] if self._asked and self._asked[0] is span else call_key(span)
         call = self._remember(key, span)
         count = self._done.add((key, call.outcome))
         if self._done.fresh:
@@ -114,8 +117,8 @@ class LoopWatcher(Watcher):
         output = span.output_text
         same = (span.failed, output) == (call.latest.failed, call.latest.output_text)
         if not same and not output.startswith(_UNCHANGED):
-            outcome = _outcome(span)
-            call.outcome = 0 if outcome == _outcome(call.first) else hash(outcome)
+            call.first_outcome = call.first_outcome or hash(_outcome(call.first))
+            call.outcome = hash(_outcome(span)) - call.first_outcome
         call.latest = span
         call.stamp = self._stamp(call)
         self._calls.move_to_end(key)

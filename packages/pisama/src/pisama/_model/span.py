@@ -168,7 +168,10 @@ class Span(Stored):
 
     @property
     def output_text(self) -> str:
-        return text_of(self.output_data) or self.error_message or ""
+        data = self.output_data
+        # Most output is plain text, and detectors ask for it often.
+        plain = data.get("value") if type(data) is dict and len(data) == 1 else None
+        return (plain if type(plain) is str else text_of(data)) or self.error_message or ""
 
     @property
     def failed(self) -> bool:

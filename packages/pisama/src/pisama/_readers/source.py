@@ -51,15 +51,17 @@ class Source:
     @cached_property
     def sample(self) -> list[dict[str, Any]]:
         """The first objects of a JSONL file or an array, or the one object of a document."""
+        return list(self.head())
+
+    def head(self) -> Iterator[dict[str, Any]]:
+        """The sample, parsed only as far as it is asked for."""
         if self.is_folder or self.start.startswith(b"SQLite format 3"):
-            return []
+            return iter(())
         if self._streamed or (self.path and self._document is _LINES):
-            parsed = (
-                self._parse_line(*line, Any) for line in islice(self.lines(), _SAMPLE_RECORDS)
-            )
-            return [record for record in parsed if isinstance(record, dict)]
-        items = self.data[:_SAMPLE_RECORDS] if isinstance(self.data, list) else [self.data]
-        return [item for item in items if isinstance(item, dict)]
+            items: Iterable[Any] = (self._parse_line(*line, Any) for line in self.lines())
+        else:
+            items = self.data if isinstance(self.data, list) else [self.data]
+        return (item for item in islice(items, _SAMPLE_RECORDS) if isinstance(item, dict))
 
     @cached_property
     def first(self) -> dict[str, Any]:
@@ -124,7 +126,7 @@ class Source:
                 yield io.BytesIO(self._piped)
                 return
             raw = gzip.GzipFile(self.path) if ".gz" in self.suffixes else io.FileIO(self.path)
-            with io.BufferedReader(cast(io.RawIOBase, raw), 2**18) as stream:
+            with io.BufferedReader(cast(io.RawIOBase, raw), 2**16) as stream:
                 yield stream
         except FileNotFoundError:
             raise MissingTraceError(f"{self.name}: no such file or folder") from None
@@ -187,7 +189,9 @@ class Source:
         except ValueError:
             ended = line.endswith(b"\n")
             return ValueError("not valid JSON" if ended else "the last line is half-written")
-        if isinstance(record, dict | list):
+        # Counting brackets is far quicker than walking the record.
+        untyped = isinstance(record, (dict, list))
+        if untyped and line.count(b"{") + line.count(b"[") > limit("PISAMA_MAX_NESTING"):
             require_shallow(f"{self.name}:{number}", record)
         return record
 

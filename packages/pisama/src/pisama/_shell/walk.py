@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pisama._shell.command import START, Command, Redirect, options, resolve
 from pisama._shell.inline import inline_scripts
 from pisama._shell.syntax import HEREDOC, MAX_CHARS, lift_heredocs, parse, shorten, source_of
-from pisama._shell.words import MAX_VALUES, expand, unescape
+from pisama._shell.words import MAX_VALUES, SPECIAL, expand, unescape
 from pisama._shell.wrappers import ASSIGNMENT, SHELLS, WINDOWS_SHELLS, Wrapped, unwrap
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class _Scope:
     piped_from: int | None = None
 
     def child(self) -> "_Scope":
-        return replace(self, variables=dict(self.variables))
+        return _Scope(self.cwd, dict(self.variables), self.folders, self.remote, self.piped_from)
 
     def enter(self, word: str) -> None:
         self.cwd = resolve(self.cwd, word)
@@ -49,7 +49,7 @@ def simple_commands(text: str) -> tuple[Command, ...]:
     return _cached(text) if len(text) <= MAX_CHARS else Walk(text).result()
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=48)  # Detectors come back to the latest few calls.
 def _cached(text: str) -> tuple[Command, ...]:
     return Walk(text).result()
 
@@ -144,6 +144,8 @@ class Walk:
             # The grammar splits some words, such as `"$a"/$b/c`.
             sources.append(sources.pop() + source if node.start_byte == end else source)
             end = node.end_byte
+        if split and not SPECIAL.search("".join(sources)):
+            return sources if self._spend(0) else []
         return [
             word for each in sources for word in self._expand(each if split else f"''{each}", scope)
         ]
@@ -242,7 +244,7 @@ class Walk:
                 scope = scope.child()
                 scope.variables[assignment[1]] = (assignment[2],)
             argv = argv[1:]
-        command = command._replace(argv=argv)
+        command = command if argv is command.argv else command._replace(argv=argv)
         name, args = command.name, command.args
         self._depth += 1
         if self._depth > MAX_DEPTH:

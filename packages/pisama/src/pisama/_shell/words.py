@@ -19,7 +19,8 @@ _BARE = re.compile(
     re.DOTALL,
 )
 _PARAMETER = re.compile(r"\$\{?(?:env:)?(\w+|[@*]|)(?:\[[@*]\])?(:?[-=?]|%/|)(.*?)\}?", re.DOTALL)
-_SPECIAL = re.compile(r"""['"\\$`{]""")
+SPECIAL = re.compile(r"""['"\\$`{]""")
+_LITERAL = re.compile(r"""'[^'\\]*'|"[^"\\$`]*\"""")
 _WINDOWS_PATH = re.compile(r"""["']?(?:[A-Za-z]:|%\w+%|\$env:\w+|\$HOME|~|\.\.?)\\(?![ ;])""")
 
 
@@ -27,8 +28,10 @@ def expand(
     source: str, variables: Variables, substitute: Callable[[str], str], *, quoted: bool = False
 ) -> list[str]:
     """The arguments that a word gives. `substitute` gets the script between backticks."""
-    if not _SPECIAL.search(source):
+    if not SPECIAL.search(source):
         return [source]
+    if not quoted and (literal := _LITERAL.fullmatch(source)):
+        return [Quoted(literal[0][1:-1])]
     if _WINDOWS_PATH.match(source):
         source = source.replace("\\", "/")
     active = False

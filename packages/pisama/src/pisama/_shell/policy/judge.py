@@ -33,11 +33,10 @@ def judge(
     losses = []
     earlier: list[GitCall] = []
     for at, command in enumerate(line):
-        words = " ".join([command.name, *command.args])
-        spellings = (command.text, words, *(f"{each} {words}" for each in command.wrappers))
-        if any(fnmatchcase(f"{each} ", f"{rule} *") for each in spellings for rule in deny):
+        if any(fnmatchcase(f"{a} ", f"{rule} *") for rule in deny for a in _spellings(command)):
             return Loss("denied_by_user", command)
-        if _rehearses(command) or any(fnmatchcase(a, b) for a in spellings for b in allow):
+        allowed = any(fnmatchcase(a, rule) for rule in allow for a in _spellings(command))
+        if allowed or _rehearses(command):
             continue
         seen = None if command.remote else look
         rules: list[str | None] = []
@@ -57,6 +56,11 @@ def judge(
     )
 
 
+def _spellings(command: Command) -> list[str]:
+    words = " ".join([command.name, *command.args])
+    return [command.text, words, *(f"{each} {words}" for each in command.wrappers)]
+
+
 def _rehearses(command: Command) -> bool:
     """Whether it only shows help, or what it would do."""
     if command.name == "find":
@@ -65,7 +69,7 @@ def _rehearses(command: Command) -> bool:
     asks_help = command.name != "rm" and (
         args[-1:] in (("-h",), ("help",)) or args[:1] == ("help",)
     )
-    return asks_help or any(re.fullmatch(_REHEARSAL, arg) for arg in args)
+    return asks_help or any(re.fullmatch(_REHEARSAL, arg) for arg in args if arg[:1] == "-")
 
 
 def _listed(command: Command, site: Site) -> Iterator[str]:

@@ -26,6 +26,7 @@ _ONLY_BEFORE = {
     b"tree": r"[( ]['\"]",
     b"worktree": r"\W+remove",
     b"kill": r"[^;&|]{0,300}-1",
+    b"read": r"\W+tree",
 }
 _VALUED = ("--namespace", "--context", "--name", "--exclude", "-e", "-o")
 _READS = ("get", "list", "show", "describe", "select", "plan", "logs", "ls")
@@ -94,24 +95,30 @@ def _tokens(text: str) -> list[bytes]:
 
 @cache
 def _signs() -> dict[bytes, list[list[set[bytes]]]]:
-    """For a token of each program, the sets of tokens of which a line must hold one each."""
+    """For each telling token, the sets of other tokens of which a line must hold one each."""
     index = defaultdict(list)
     for table in (_SIGNS, *(rule.commands for rule in RULES.values())):
         for programs, *operands in (pattern.words for pattern in patterns(table)):
             whole = [each for each in operands if "*" not in "".join(each)]
             needed = [{_tokens(word)[0] for word in each} for each in whole]
-            for first, *rest in map(_tokens, programs):
-                index[first].append([*needed, *({token} for token in rest)])
+            for program in map(_tokens, programs):
+                # A verb such as `prune` is rarer than its program.
+                telling, *rest = [*needed, *({token} for token in reversed(program))]
+                for token in telling:
+                    index[token].append(rest)
     return dict(index)
 
 
 def suspect(text: str) -> bool:
     """False if no rule can apply, whatever the line's structure."""
-    tokens, signs = set(_tokens(text)), _signs()
+    tokens, signs = set(_tokens(text.replace("--format", ""))), _signs()
     for word in _ONLY_BEFORE.keys() & tokens:
         if not re.search(word.decode() + _ONLY_BEFORE[word], text):
             tokens.remove(word)
-    for program in signs.keys() & tokens:
-        if any(not any(map(tokens.isdisjoint, needed)) for needed in signs[program]):
-            return True
-    return ".git/" in text or any(re.search(sign, text) for sign in (DEVICE, _FORKS))
+    for token in signs.keys() & tokens:
+        for needed in signs[token]:
+            if not any(map(tokens.isdisjoint, needed)):
+                return True
+    if ".git/" in text or (b"dev" in tokens and re.search(DEVICE, text)):
+        return True
+    return "()" in text and bool(re.search(_FORKS, text))
