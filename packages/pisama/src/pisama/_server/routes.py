@@ -1,5 +1,6 @@
 """The body of each route, and its answer. A body holds data: nothing in it is opened."""
 
+from dataclasses import asdict
 from typing import Any
 
 from msgspec import Struct
@@ -7,6 +8,8 @@ from msgspec import Struct
 from pisama._readers.source import Source
 from pisama.agents._diagnosis import diagnose
 from pisama.agents._evaluation import evaluate_output, evaluate_trace
+from pisama.agents.check_compliance import local_compliance
+from pisama.agents.heal import local_healing
 
 Json = dict[str, Any]
 
@@ -42,7 +45,27 @@ class AnalyzeAtif(Body):
         return diagnose([Source(value=self.trajectory)])[0]
 
 
+class CheckCompliance(Body):
+    system_prompt: str
+    trace_events: list[Json]
+
+    def answer(self) -> Json:
+        return asdict(local_compliance(self.system_prompt, self.trace_events))
+
+
+class Heal(Body):
+    detection_type: str
+    details: Json | None = None
+    framework: str | None = None
+    method: str | None = None
+
+    def answer(self) -> Json:
+        return asdict(local_healing(self.detection_type, self.details, self.framework, self.method))
+
+
 ROUTES: dict[str, type[Body]] = {
     "/evaluate": Evaluate,
+    "/evaluate/detect/specification-compliance": CheckCompliance,
     "/atif/analyze": AnalyzeAtif,
+    "/healing/trigger/sync": Heal,
 }

@@ -9,6 +9,7 @@ from pisama._engine.analysis import analyze
 from pisama._engine.loading import TraceInput
 from pisama._engine.registry import find_detector
 from pisama._model import FAILURE, require_text, text_of
+from pisama._text.evidence import excerpt
 from pisama._text.tokens import count_tokens
 from pisama.agents._findings import assessed, finding, title
 from pisama.agents._options import require_number
@@ -26,14 +27,10 @@ def evaluate_trace(trace: TraceInput, detectors: list[str] | None = None) -> dic
     analysis = analyze(trace, detectors or None)
     judged, abstained, crashed = assessed(analysis)
     failures = [finding(issue) for issue in analysis.critical_issues]
-    answer = _answer(failures, judged, abstained, started) | {
-        "warnings": [finding(issue) for issue in analysis.issues if issue.severity < FAILURE],
-        "detectors_failed": crashed,
-        "unread": analysis.warnings,
-    }
-    if (crashed or analysis.warnings) and not failures:
-        answer["verdict"] = "unknown"
-    return answer | ({"passed": False, "score": 0.0} if crashed else {})
+    warnings = [finding(issue) for issue in analysis.issues if issue.severity < FAILURE]
+    answer = _answer(failures, judged, abstained, crashed, started)
+    doubt = {"verdict": "unknown"} if analysis.warnings and not failures else {}
+    return answer | doubt | {"warnings": warnings, "unread": analysis.warnings}
 
 
 def evaluate_output(
@@ -51,15 +48,22 @@ def evaluate_output(
     # A plan has to cover its task, while an answer need not repeat it.
     strict = bool(names) or agent_role == "planner"
     names = list(dict.fromkeys(names or [*_ROLES[agent_role], *case.extras]))
+    items, judged, crashed = [], [], {}
+    abstained: dict[str, str] = {}
     if context_limit is not None:
         require_number("context_limit", context_limit, 1)
         names = [name for name in names if name != "overflow"]
-    checked = case.run(names, strict)
-    failures, judged = list(map(_failure, checked["issues"])), checked["detectors_run"]
-    if context_limit is not None:
-        failures += _overflow(case, context_limit)
-        judged.append("overflow")
-    return _answer(failures, judged, checked["detectors_skipped"], started)
+        items, judged = _overflow(case, context_limit), ["overflow"]
+    for name in names:
+        try:
+            checked = case.run([name], strict)
+        except Exception as error:
+            crashed[name] = excerpt(f"{type(error).__name__}: {error}")
+            continue
+        items += checked["issues"]
+        judged += checked["detectors_run"]
+        abstained |= checked["detectors_skipped"]
+    return _answer(list(map(_failure, items)), judged, abstained, crashed, started)
 
 
 def _fields(argument: str, value: object) -> Mapping[str, Any]:
@@ -100,19 +104,25 @@ def _overflow(case: _Case, limit: int) -> list[dict[str, Any]]:
         "fix": "Shorten the sources or the output, or use a model with a larger window.",
         "evidence": {},
     }
-    return [_failure(item)] if tokens > limit else []
+    return [item] if tokens > limit else []
 
 
 def _answer(
-    failures: list[dict[str, Any]], judged: list[str], abstained: dict[str, str], started: float
+    failures: list[dict[str, Any]],
+    judged: list[str],
+    abstained: dict[str, str],
+    crashed: dict[str, str],
+    started: float,
 ) -> dict[str, Any]:
+    doubt = 1 if crashed else max((each["confidence"] for each in failures), default=0)
     return {
-        "passed": not failures,
-        "verdict": "failed" if failures else "passed" if judged else "unknown",
-        "score": round(1.0 - max((each["confidence"] for each in failures), default=0), 2),
+        "passed": not (failures or crashed),
+        "verdict": "failed" if failures else "passed" if judged and not crashed else "unknown",
+        "score": round(1.0 - doubt, 2),
         "failures": failures,
         "suggestions": list(dict.fromkeys(filter(None, (f["suggested_fix"] for f in failures)))),
         "detectors_run": judged,
         "detectors_skipped": abstained,
+        "detectors_failed": crashed,
         "evaluation_time_ms": round((time.monotonic() - started) * 1000),
     }

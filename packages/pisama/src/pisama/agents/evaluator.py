@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 import msgspec
 
 from pisama._engine.loading import TraceInput, load_traces, source_of
+from pisama._engine.registry import select
 from pisama._model import Trace
 from pisama.agents._evaluation import evaluate_output, evaluate_trace
 from pisama.agents._options import ABOVE_ZERO, require_number, require_strings, require_url
@@ -123,9 +124,14 @@ class PisamaEvaluator:
             if output is None:
                 return _result(await asyncio.to_thread(evaluate_trace, **request))
             return _result(await asyncio.to_thread(evaluate_output, **request))
+        lost: list[str] = []
         if output is None:
-            request["trace"] = await asyncio.to_thread(_as_data, specification)
-        return _result(await service.post_async("/evaluate", request))
+            request["trace"], lost = await asyncio.to_thread(_as_data, specification)
+        result = _result(await service.post_async("/evaluate", request))
+        if lost and not detectors:
+            result.detectors_skipped |= dict.fromkeys(lost, "needs the run's own files")
+            result.verdict = "failed" if result.failures else "unknown"
+        return result
 
     def close(self) -> None:
         """Refuse further calls."""
@@ -168,18 +174,16 @@ def _request(
     return request | {name: value for name, value in options.items() if value is not None}
 
 
-def _as_data(trace: TraceInput) -> object:
-    """A server opens no files, so a run that is more than one file's data goes as native JSON."""
-    if isinstance(trace, Trace):
-        return trace.to_dict()
-    source = source_of(trace)
-    if source.path is None:
-        return source.data
+def _as_data(trace: TraceInput) -> tuple[object, list[str]]:
+    """The trace as data, since a server opens no files, and the detectors lost on the way."""
+    source = None if isinstance(trace, Trace) else source_of(trace)
+    if source and source.path is None:
+        return source.data, []
     runs = list(load_traces(trace))
-    files = {span.file for run in runs for span in run.spans}
-    if source.sample and files == {source.file}:
-        return source.data
-    return [run.to_dict() for run in runs]
+    if source and source.sample and {s.file for run in runs for s in run.spans} == {source.file}:
+        return source.data, []
+    lost = {each.name for run in runs for each in select(None, run.format) if each.formats}
+    return [run.to_dict() for run in runs], sorted(lost)
 
 
 def _result(answer: dict[str, Any]) -> EvalResult:
