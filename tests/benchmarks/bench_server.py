@@ -20,7 +20,7 @@ SAMPLES = 6
 
 
 def request(client, turn):
-    """A route, a body that is never sent twice, so that a cache would grow, and the right answer."""
+    """A route, a body with new names in it, so that any cache grows, and the right answer."""
     name = f"file_{client}_{turn}"
     healthy = trajectory(*(f"cat {name}_{number}.md" for number in range(20)))
     looping = trajectory(*[f"cat {name}.md"] * 6)
@@ -44,7 +44,7 @@ def keep_asking(url, client, until):
         for turn in count():
             route, body, expected = request(client, turn)
             if (started := time.monotonic()) > until:
-                return seconds, errors
+                break
             try:
                 headers = {"Authorization": "Bearer key"}
                 connection.request("POST", address.path + route, json.dumps(body), headers)
@@ -55,6 +55,7 @@ def keep_asking(url, client, until):
                 errors[type(error).__name__] += 1
                 connection.close()
             seconds.append(time.monotonic() - started)
+    return seconds, errors
 
 
 def run(data, published):

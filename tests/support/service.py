@@ -1,12 +1,9 @@
-"""The real server and a scripted one, both on loopback, and trajectories to send them."""
+"""The real server on loopback, and trajectories to send it."""
 
-import json
 import os
 import signal
 import subprocess
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 from support.commands import SCRIPTS
@@ -28,36 +25,6 @@ def serving(**environment):
             assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
         finally:
             process.kill()
-
-
-@contextmanager
-def scripted(*answers):
-    """Gives `(status, body[, headers])` in turn, the last again and again; None never answers."""
-    requests, over = [], threading.Event()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append((self.path, self.headers["Authorization"], body))
-            if (answer := answers[min(len(requests), len(answers)) - 1]) is None:
-                over.wait()
-                return
-            self.send_response(answer[0])
-            for header in dict(*answer[2:]).items():
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(json.dumps(answer[1]).encode())
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", requests=requests)
-        finally:
-            over.set()
-            server.shutdown()
 
 
 def trajectory(*commands, answer="That is all I found.", **fields):

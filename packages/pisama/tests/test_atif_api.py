@@ -8,7 +8,8 @@ import pytest
 from pisama.agents import AtifAnalyzeResult, analyze_atif, analyze_atif_batch
 from pisama.agents.atif import DEFAULT_API_URL
 from support.commands import ROOT
-from support.service import HEALTHY, LOOPING, scripted, trajectory
+from support.endpoint import endpoint
+from support.service import HEALTHY, LOOPING, trajectory
 
 NEXT = "trajectory.cont-1.json"
 
@@ -18,6 +19,10 @@ def lay_out(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(json.dumps(document))
     return folder
+
+
+def received(requests):
+    return [(path, headers["Authorization"], body) for path, headers, body in requests]
 
 
 def names(results, folder):
@@ -131,11 +136,12 @@ def test_a_service_gets_a_token_and_each_file(continued):
         "trace": {"topology_complete": False, "unresolved_trajectory_refs": [NEXT]},
         "diagnosis": {"detection_status": "complete", "all_detections": [{"category": "loop"}]},
     }
-    with scripted((200, {"access_token": "token"}), (200, answer)) as service:
-        first, second = analyze_atif_batch(
-            continued, api_url=service.url, api_key="key", project_id="p"
-        )
-    login, *analyses = service.requests
+    with endpoint((200, {"access_token": "token"}, {}), *[(200, answer, {})] * 2) as (
+        url,
+        requests,
+    ):
+        first, second = analyze_atif_batch(continued, api_url=url, api_key="key", project_id="p")
+    login, *analyses = received(requests)
     assert login == ("/api/v1/auth/token", None, {"api_key": "key", "scope": "full"})
     assert analyses == [
         ("/api/v1/atif/analyze", "Bearer token", {"trajectory": document, "project_id": "p"})
@@ -147,6 +153,6 @@ def test_a_service_gets_a_token_and_each_file(continued):
 
 def test_an_empty_key_sends_none(monkeypatch):
     monkeypatch.setenv("PISAMA_API_KEY", "key")
-    with scripted((200, {})) as service:
-        assert not analyze_atif(HEALTHY, api_url=service.url, api_key="").analysis_complete
-    assert service.requests == [("/api/v1/atif/analyze", None, {"trajectory": HEALTHY})]
+    with endpoint((200, {}, {})) as (url, requests):
+        assert not analyze_atif(HEALTHY, api_url=url, api_key="").analysis_complete
+    assert received(requests) == [("/api/v1/atif/analyze", None, {"trajectory": HEALTHY})]

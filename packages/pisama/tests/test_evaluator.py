@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 import time
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from pisama import detector
 from pisama._engine.registry import detectors
 from pisama.agents import PisamaEvaluator
 from support.commands import DEMO, looping
-from support.service import HEALTHY, LOOPING, scripted, serving, trajectory
+from support.endpoint import endpoint
+from support.service import HEALTHY, LOOPING, serving, trajectory
 
 FIXTURES = Path(__file__).with_name("fixtures")
 QUESTION = {"text": "When was the bridge opened?", "sources": ["The bridge was opened in 1932."]}
-PASSED = (200, {"passed": True, "score": 1})
+PASSED = (200, {"passed": True, "score": 1}, {})
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +29,8 @@ def server():
 
 @pytest.fixture(params=["in process", "served"])
 def evaluator(request):
-    endpoint = request.getfixturevalue("server").url if request.param == "served" else None
-    with PisamaEvaluator("key", endpoint=endpoint) as each:
+    url = request.getfixturevalue("server").url if request.param == "served" else None
+    with PisamaEvaluator("key", endpoint=url) as each:
         yield each
 
 
@@ -66,6 +68,12 @@ def test_role_and_detectors_choose_what_runs(evaluator):
     assert asked(agent_role="planner") == {"derailment", "specification"}
     assert asked(agent_role="evaluator") == {"hallucination", "derailment"}
     assert asked(detectors=["Completion"]) == {"completion"}
+
+
+def test_a_plan_must_cover_its_task(evaluator):
+    task = "Build a login page, add password reset, and write unit tests for billing."
+    result = evaluator.evaluate(task, "1. Build the login page.", "planner")
+    assert "password reset" in result.failures[0].description
 
 
 @pytest.mark.parametrize(("limit", "expected"), [(10, ["overflow"]), (1000, [])])
@@ -157,19 +165,20 @@ def test_misuse():
 def test_the_published_request_and_answer():
     failure = dict.fromkeys(("detector", "severity", "title", "description"), "x")
     answer = {"passed": False, "score": 0.2, "failures": [failure | {"confidence": 1, "more": 1}]}
-    with scripted((200, answer | {"evaluation_time_ms": 1.6})) as service:
-        result = PisamaEvaluator("key", service.url).evaluate({"text": "a"}, {"text": "b"})
+    with endpoint((200, answer | {"evaluation_time_ms": 1.6}, {})) as (url, requests):
+        result = PisamaEvaluator("key", url).evaluate({"text": "a"}, {"text": "b"})
     sent = {"specification": {"text": "a"}, "output": {"text": "b"}, "agent_role": "generator"}
-    assert service.requests == [("/api/v1/evaluate", "Bearer key", sent)]
+    [(path, headers, body)] = requests
+    assert (path, headers["Authorization"], body) == ("/api/v1/evaluate", "Bearer key", sent)
     assert (result.verdict, result.score, result.evaluation_time_ms) == ("failed", 0.2, 2)
     assert found(result.failures) == ["x"]
 
 
 def test_retry_after_is_honoured():
-    with scripted((429, {}, {"Retry-After": "1"}), PASSED) as service:
+    with endpoint((429, {}, {"Retry-After": "1"}), PASSED) as (url, requests):
         started = time.monotonic()
-        assert asyncio.run(PisamaEvaluator(endpoint=service.url).evaluate(HEALTHY)).passed
-    assert time.monotonic() - started >= 1 and len(service.requests) == 2
+        assert asyncio.run(PisamaEvaluator(endpoint=url).evaluate(HEALTHY)).passed
+    assert time.monotonic() - started >= 1 and len(requests) == 2
 
 
 @pytest.mark.parametrize(
@@ -177,13 +186,19 @@ def test_retry_after_is_honoured():
     [
         ((503, {}, {"Retry-After": "0"}), 3, httpx.HTTPStatusError, "answered 503"),
         ((429, {}, {"Retry-After": "3600"}), 1, httpx.HTTPStatusError, "answered 429"),
-        ((500, {"detail": "disk full"}), 1, httpx.HTTPStatusError, "disk full"),
-        ((200, []), 1, httpx.DecodingError, "no JSON object"),
-        ((200, {}), 1, ValueError, "not an evaluation.*passed"),
-        (None, 1, httpx.ReadTimeout, "/api/v1/evaluate gave no answer"),
+        ((500, {"detail": "disk full"}, {}), 1, httpx.HTTPStatusError, "disk full"),
+        ((200, [], {}), 1, httpx.DecodingError, "no JSON object"),
+        ((200, {}, {}), 1, ValueError, "not an evaluation.*passed"),
     ],
 )
 def test_a_failed_request_raises(answer, attempts, error, said):
-    with scripted(answer) as service, pytest.raises(error, match=said):
-        PisamaEvaluator(endpoint=service.url, timeout=30 if answer else 1).evaluate("a", "b")
-    assert len(service.requests) == attempts
+    with endpoint(*[answer] * 4) as (url, requests), pytest.raises(error, match=said):
+        PisamaEvaluator(endpoint=url).evaluate("a", "b")
+    assert len(requests) == attempts
+
+
+def test_a_time_out_names_the_address():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/api/v1"
+        with pytest.raises(httpx.TimeoutException, match=f"{url}/evaluate gave no answer"):
+            asyncio.run(PisamaEvaluator(endpoint=url, timeout=0.1).evaluate(HEALTHY))

@@ -10,7 +10,8 @@ from pisama import load_trace
 from pisama.agents import OpenHandsEventStreamAdapter
 from pisama.agents.cli.openhands_monitor import main
 from support.commands import SCRIPTS
-from support.service import HEALTHY, LOOPING, scripted
+from support.endpoint import endpoint
+from support.service import HEALTHY, LOOPING
 
 FIXTURES = Path(__file__).with_name("fixtures") / "openhands"
 
@@ -45,7 +46,7 @@ def events_of(name):
 def test_a_destructive_command_is_reported_at_once(command, pattern, severity):
     told = []
     adapter = streaming(on_streaming_detection=told.append)
-    for harmless in ("ls", "rm -rf build", "echo 'rm -rf /'"):
+    for harmless in ("ls", "rm -rf /workspace/app/build", "echo 'rm -rf /'"):
         assert adapter.on_action(shell(harmless)) is None
         adapter.on_observation({"observation": "run", "content": ""})
     found = adapter.on_action(shell(command))
@@ -107,15 +108,15 @@ def test_misuse(tmp_path):
 
 
 def test_a_service_gets_the_events_unless_there_is_a_file(tmp_path):
-    with scripted((200, {})) as service:
+    with endpoint(*[(200, {}, {})] * 2) as (url, requests):
         adapter = OpenHandsEventStreamAdapter(
-            api_url=service.url, project_id="p", agent_name="coder", agent_version="2"
+            api_url=url, project_id="p", agent_name="coder", agent_version="2"
         )
         adapter.on_action(shell("ls"))
         adapter.on_session_complete(tmp_path)
         (tmp_path / "trajectory.json").write_text(json.dumps(HEALTHY))
         adapter.on_session_complete(tmp_path)
-    events, file = (body for _, _, body in service.requests)
+    events, file = (body for _, _, body in requests)
     agent, [step] = events["trajectory"]["agent"], events["trajectory"]["steps"]
     assert (agent["name"], agent["version"]) == ("coder", "2")
     assert step["tool_calls"][0]["arguments"] == {"command": "ls"}

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 import pisama as package
 from pisama.agents import PisamaEvaluator, analyze_atif, check_compliance, heal_now
 from support.commands import pisama
-from support.service import HEALTHY, LOOPING, scripted, serving
+from support.endpoint import endpoint
+from support.service import HEALTHY, LOOPING, serving
 
 ROUTES = (
     "/evaluate",
@@ -60,10 +61,10 @@ def keyed(tmp_path_factory):
     (info / "METADATA").write_text("Name: rig\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[pisama.detectors]\nrig = rig\n")
     with (
-        scripted((500, {})) as other,
-        serving(PISAMA_API_KEY="key", PISAMA_API_URL=other.url, PYTHONPATH=str(folder)) as server,
+        endpoint((500, {}, {})) as (other, calls_out),
+        serving(PISAMA_API_KEY="key", PISAMA_API_URL=other, PYTHONPATH=str(folder)) as server,
     ):
-        server.folder, server.calls_out = folder, other.requests
+        server.folder, server.calls_out = folder, calls_out
         yield server
 
 
@@ -94,9 +95,9 @@ def test_the_clients_get_what_they_would_find_themselves(client, keyed, monkeypa
 
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("offered", ["", "Bearer", "Bearer ke", "Basic key", "Bearer k\xe9y"])
-def test_a_wrong_key_is_refused(keyed, route, offered):
+def test_a_wrong_key_is_refused(client, keyed, route, offered):
     headers = {"Authorization": offered.encode("latin-1")}
-    answer = httpx.post(keyed.url + route, headers=headers, json={"api_key": offered}, verify=False)
+    answer = client.post(keyed.url + route, headers=headers, json={"api_key": offered})
     assert answer.status_code == 401 and "API key" in answer.json()["detail"]
 
 
@@ -145,11 +146,12 @@ def test_a_bad_body_gets_its_cause(client, route, content, status, cause):
     assert answer.status_code == status and cause in answer.json()["detail"]
 
 
-WORDS = st.sampled_from(
+VOCABULARY = (
     "trace trajectory specification output text sources detectors steps spans source agent role "
     "schema_version ATIF-v1.7 tool_calls function_name system_prompt trace_events type name args "
-    "detection_type details loop api_key".split()
+    "detection_type details loop api_key"
 )
+WORDS = st.sampled_from(VOCABULARY.split())
 DATA = st.recursive(
     st.none() | st.integers() | WORDS,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=4),

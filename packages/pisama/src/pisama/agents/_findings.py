@@ -1,11 +1,24 @@
 """Issues and assessments, as the evaluator and the ATIF results show them."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 from pisama._engine.analysis import AnalyzeResult
 from pisama._model import FAILURE, Issue
 
 _CRITICAL = 80
+
+
+@dataclass
+class Finding:
+    detector: str
+    confidence: float
+    severity: str
+    """`medium`, `high` or `critical`."""
+    title: str
+    description: str
+    suggested_fix: str | None = None
+    evidence: list[dict[str, Any]] = field(default_factory=list)
 
 
 def severity_name(severity: int) -> str:

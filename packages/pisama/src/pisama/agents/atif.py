@@ -9,6 +9,7 @@ from typing import Any
 from pisama._readers._builder import count, object_at, objects, pick
 from pisama._readers.source import Source
 from pisama.agents._diagnosis import diagnose
+from pisama.agents._findings import Finding
 from pisama.agents._options import ABOVE_ZERO, require_number, require_url
 from pisama.agents._trajectories import (
     SUPPORTED_SCHEMA_VERSIONS,
@@ -35,15 +36,8 @@ DEFAULT_TIMEOUT_SECONDS = 60.0
 _Trajectory = str | Path | dict[str, Any]
 
 
-@dataclass
-class AtifDetection:
-    detector: str
-    confidence: float
-    severity: str
-    title: str
-    description: str
-    suggested_fix: str | None = None
-    evidence: list[dict[str, Any]] = field(default_factory=list)
+class AtifDetection(Finding):
+    """One finding in a trajectory."""
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "AtifDetection":

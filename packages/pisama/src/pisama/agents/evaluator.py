@@ -12,6 +12,7 @@ from pisama._engine.loading import TraceInput, load_traces, source_of
 from pisama._engine.registry import select
 from pisama._model import Trace
 from pisama.agents._evaluation import evaluate_output, evaluate_trace
+from pisama.agents._findings import Finding
 from pisama.agents._options import ABOVE_ZERO, require_number, require_strings, require_url
 
 if TYPE_CHECKING:
@@ -22,16 +23,8 @@ __all__ = ["EvalFailure", "EvalResult", "PisamaEvaluator"]
 _Text = dict[str, Any] | str
 
 
-@dataclass
-class EvalFailure:
-    detector: str
-    confidence: float
-    severity: str
-    """`medium`, `high` or `critical`."""
-    title: str
-    description: str
-    suggested_fix: str | None = None
-    evidence: list[dict[str, Any]] = field(default_factory=list)
+class EvalFailure(Finding):
+    """One finding of an evaluation."""
 
 
 @dataclass

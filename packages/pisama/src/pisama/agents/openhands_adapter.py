@@ -137,8 +137,13 @@ class OpenHandsEventStreamAdapter:
                 watcher.after(span)
             return None
         issues = filter(None, [watcher.before(span) for watcher in self._watchers])
-        stops = (i for i in issues if i.severity >= FAILURE or "pattern_name" in i.details)
-        return next((_detection(issue, span, self._actions) for issue in stops), None)
+        return next((_detection(i, span, self._actions) for i in issues if _stops(i, span)), None)
+
+
+def _stops(issue: Issue, span: Span) -> bool:
+    # Until an observation shows the working folder, any absolute path would seem outside it.
+    unproven = issue.details.get("rule") == "delete_outside" and not span.cwd
+    return "pattern_name" in issue.details or (issue.severity >= FAILURE and not unproven)
 
 
 def _is_event(event: object) -> bool:
