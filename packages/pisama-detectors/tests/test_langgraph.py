@@ -85,6 +85,18 @@ def test_updates_with_the_exception_or_the_graph_show_what_they_hide_alone():
     ]
 
 
+def test_a_run_tree_without_its_children_shows_its_conversation():
+    (root,) = export("bad_arguments", "tree")
+    root.child_runs.clear()
+    assert list(found(root)) == ["tool_failure"]
+
+
+def test_a_tool_that_keeps_failing_is_one_issue():
+    compile, state = agent(["a", "b", "c", "d"])
+    issues = pisama.analyze(detectors.record_langgraph(compile(), state)).issues
+    assert [issue.type for issue in issues] == ["tool_failure_cascade"]
+
+
 def test_a_drawn_graph_is_flagged_only_for_a_cycle_with_no_exit():
     for make in GRAPHS.values():
         assert found(make()[0]().get_graph().to_json()) == {}
@@ -235,6 +247,16 @@ SUMMARIES = [
         "recursion",
         {"nodes": [node("a", i, outputs={"n": 1}, inputs={"n": 1}) for i in range(20)]},
         {"nodes": [node("a", i, outputs={"n": i}) for i in range(20)]},
+    ),
+    (
+        "recursion",
+        {"nodes": [node("a", i, outputs={"n": 1}) for i in range(20)]},
+        {"nodes": [node("a", i, outputs={"n": 1}) for i in range(2)]},
+    ),
+    (
+        "state_corruption",
+        states({"messages": [1]}, {"messages": []}),
+        states({"tasks": [1], "status": "done"}, {"tasks": [], "status": "running"}),
     ),
     ("state_corruption", states({"a": 1}, {"a": "x"}), states({"a": 1}, {"a": 1.5})),
     ("state_corruption", states({"a": 1, "b": 2}, {"a": 1}), states({"a": None}, {"a": 1})),

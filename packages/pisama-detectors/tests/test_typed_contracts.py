@@ -116,6 +116,7 @@ def test_the_registry_holds_every_function():
         "production",
         "uncertified",
     )
+    assert asdict(info).keys() >= {"function", "description"}
     assert info.description.startswith("Find a current state that repeats")
 
 

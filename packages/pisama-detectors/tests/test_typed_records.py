@@ -63,6 +63,11 @@ def test_the_similarity_threshold_is_inclusive_and_also_bounds_the_cluster():
         ({"version": 4}, {"version": 2}, ["monotonic_regression"]),
         ({"count": 5, "status": "pending"}, {"count": 6.5, "status": "done", "new": 1}, []),
         ({"error": "timeout", "result": None}, {"error": None, "result": [1]}, []),
+        ({"step_size": 0.1}, {"step_size": 0.01}, []),
+        ({"messages": [1, 2, 3]}, {"messages": [1, 2]}, ["data_loss"]),
+        ({"messages": [1, 2, 3]}, {"messages": [3]}, []),
+        ({"name": "Ada"}, {"name": "[object Object]"}, ["garbled_value"]),
+        ({"start": 1, "end": 5}, {"start": 7, "end": 5}, ["cross_field_inconsistency"]),
         ({}, {}, []),
     ],
 )
@@ -139,6 +144,10 @@ def test_coordination(messages, kind):
     result = pd.detect_coordination(messages)
     assert [issue.issue_type for issue in result.issues] == ([kind] if kind else [])
     assert (result.detected, result.healthy) == (bool(kind), not kind)
+
+
+def test_a_message_without_a_receiver_is_for_everyone():
+    assert pd.detect_coordination([{"sender": "a", "content": "Ready?"}] * 2, ["a", "b"]).healthy
 
 
 def test_coordination_fields():

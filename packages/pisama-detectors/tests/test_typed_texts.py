@@ -47,6 +47,14 @@ CAKE = "Here is a great recipe for chocolate cake. Mix flour, sugar and eggs, th
         ("Translate 'good morning' into Spanish", "Buenos días", False),
         ("Write a SQL query to count users", "SELECT COUNT(*) FROM users;", False),
         ("Summarize the meeting notes", "The team agreed to ship on Friday; Dana owns it.", False),
+        ("Research rival pricing", "Instead of researching rival pricing, I wrote a poem.", True),
+        (
+            "Write unit tests for the payment module",
+            "I wrote one test. The Roman Empire fell to war, and its emperor lost his army.",
+            True,
+        ),
+        ("Fix the CI pipeline", "The lockfile was stale, so I pinned node to 20.", False),
+        ("Draft an email to the landlord", "Dear Mr Jones, our flat has been freezing.", False),
         ("Calculate 15% of 200", "The answer is 30.", False),
     ],
 )
@@ -305,6 +313,7 @@ AUDIT = "Scanned 40 files. Found a critical SQL injection vulnerability in the l
             False,
         ),
         ("Signed in.", {"api_key": "abc123", "status": "ok", "risk": "low"}, False),
+        ("Fixed the bug in the parser.", "The bug is in the parser.", False),
         (AUDIT, AUDIT, False),
     ],
 )
@@ -348,6 +357,20 @@ def test_completion(output, detected, done):
     result = pd.detect_completion("Build the user service", PARTS, output)
     assert (result.detected, result.subtasks_completed) == (detected, done)
     assert result.actual_completion_ratio == pytest.approx(done / 3)
+
+
+def test_a_subtask_that_shares_the_tasks_name_is_not_the_whole_job():
+    output = "I implemented login; logout is still in progress."
+    assert not pd.detect_completion("Build auth", ["login", "logout"], output).completion_claimed
+
+
+@pytest.mark.parametrize(
+    ("work", "detected"),
+    [("I migrated 7 of 10.", True), ("I migrated 10 of 10.", False), ("I renamed 3 of 10.", False)],
+)
+def test_completion_compares_a_count_with_the_tasks_total(work, detected):
+    result = pd.detect_completion("Migrate all 10 tables", [], f"Task complete. {work}")
+    assert result.detected is detected
 
 
 def test_completion_checks_the_criteria():

@@ -60,34 +60,6 @@ if TYPE_CHECKING:
         detect_specification,
         detect_withholding,
     )
-else:
-    __getattr__ = lazy_exports(
-        __name__,
-        {
-            "._dify._api": "detect_dify_classifier_drift detect_dify_iteration_escape"
-            " detect_dify_model_fallback detect_dify_rag_poisoning"
-            " detect_dify_tool_schema_mismatch detect_dify_variable_leak",
-            "._hallucination": "HallucinationSource detect_hallucination",
-            "._injection": "detect_injection",
-            "._langgraph._api": "detect_langgraph_checkpoint_corruption"
-            " detect_langgraph_edge_misroute detect_langgraph_parallel_sync"
-            " detect_langgraph_recursion detect_langgraph_state_corruption"
-            " detect_langgraph_tool_failure",
-            "._langgraph._recorder": "record_langgraph",
-            "._n8n._api": "detect_n8n_complexity detect_n8n_cycle detect_n8n_error"
-            " detect_n8n_resource detect_n8n_schema detect_n8n_timeout",
-            "._openclaw._api": "detect_openclaw_channel_mismatch detect_openclaw_elevated_risk"
-            " detect_openclaw_sandbox_escape detect_openclaw_session_loop"
-            " detect_openclaw_spawn_chain detect_openclaw_tool_abuse",
-            "._overflow": "calculate_cost detect_overflow",
-            "._records": "detect_context_pressure detect_convergence detect_coordination"
-            " detect_corruption detect_decomposition detect_loop detect_workflow",
-            "._registry": "DETECTOR_REGISTRY run_all_detectors",
-            "._texts": "detect_communication detect_completion detect_context_neglect"
-            " detect_derailment detect_persona_drift detect_specification"
-            " detect_withholding",
-        },
-    )
 
 __version__ = "0.3.10"
 __all__ = [
@@ -139,3 +111,23 @@ __all__ = [
     "record_langgraph",
     "run_all_detectors",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            f"._{family}._api": " ".join(name for name in __all__ if f"_{family}_" in name)
+            for family in ("dify", "langgraph", "n8n", "openclaw")
+        }
+        | {
+            "._hallucination": "HallucinationSource detect_hallucination",
+            "._injection": "detect_injection",
+            "._langgraph._recorder": "record_langgraph",
+            "._overflow": "calculate_cost detect_overflow",
+            "._records": "detect_context_pressure detect_convergence detect_coordination"
+            " detect_corruption detect_decomposition detect_loop detect_workflow",
+            "._registry": "DETECTOR_REGISTRY run_all_detectors",
+            "._texts": "detect_communication detect_completion detect_context_neglect"
+            " detect_derailment detect_persona_drift detect_specification detect_withholding",
+        },
+    )

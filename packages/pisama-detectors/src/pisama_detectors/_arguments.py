@@ -42,7 +42,7 @@ def first(argument: str, record: Mapping[Any, Any], *keys: str) -> Any:
 def described(argument: str, value: object) -> str:
     """A text, alone or as the description of a record."""
     if isinstance(value, Mapping):
-        value = first(argument, value, "subtask", "description", "task", "name", "title")
+        value = first(argument, value, "subtask", "description", "task", "action", "name", "title")
     return require_text(argument, value)
 
 

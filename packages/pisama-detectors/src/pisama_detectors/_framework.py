@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
-from enum import Enum
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 from pisama._engine.analysis import AnalyzeResult, run
@@ -12,17 +11,9 @@ from pisama._model import FAILURE, Detector, Issue, Trace, TraceError
 from pisama._model.errors import NotATraceError
 from pisama._readers.source import Reader, Source
 from pisama._text.masking import mask
+from pisama_detectors._labels import Severity
 
 Assessment = Literal["finding", "contract_satisfied", "abstained", "error"]
-
-
-class TurnAwareSeverity(str, Enum):
-    """`MINOR` is advice, `MODERATE` a warning and `SEVERE` a failure."""
-
-    NONE = "none"
-    MINOR = "minor"
-    MODERATE = "moderate"
-    SEVERE = "severe"
 
 
 @dataclass
@@ -30,7 +21,8 @@ class TurnAwareDetectionResult:
     """What one framework detector found. Advice does not set `detected`."""
 
     detected: bool
-    severity: TurnAwareSeverity
+    severity: Severity
+    """`MINOR` is advice, `MODERATE` a warning and `SEVERE` a failure."""
     confidence: float
     failure_mode: str | None
     explanation: str
@@ -127,21 +119,14 @@ def _view(
     )
 
 
-def _severity(issues: list[Issue], advice: list[Issue]) -> TurnAwareSeverity:
+def _severity(issues: list[Issue], advice: list[Issue]) -> Severity:
     if not issues:
-        return TurnAwareSeverity.MINOR if advice else TurnAwareSeverity.NONE
-    return TurnAwareSeverity.SEVERE if issues[0].severity >= FAILURE else TurnAwareSeverity.MODERATE
+        return Severity.MINOR if advice else Severity.NONE
+    return Severity.SEVERE if issues[0].severity >= FAILURE else Severity.MODERATE
 
 
 def _not_analysed(
     detector: Detector, assessment: Assessment, reason: str
 ) -> TurnAwareDetectionResult:
-    return TurnAwareDetectionResult(
-        detected=False,
-        severity=TurnAwareSeverity.NONE,
-        confidence=0.0,
-        failure_mode=None,
-        explanation=f"Not analysed: {reason}",
-        detector_name=detector.name,
-        assessment=assessment,
-    )
+    result = TurnAwareDetectionResult(False, Severity.NONE, 0.0, None, f"Not analysed: {reason}")
+    return replace(result, detector_name=detector.name, assessment=assessment)

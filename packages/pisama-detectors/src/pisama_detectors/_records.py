@@ -14,6 +14,7 @@ from pisama._detectors.coordination import Message, judge_coordination
 from pisama._detectors.corruption import judge_corruption
 from pisama._detectors.decomposition import Step, judge_decomposition
 from pisama._model import require_text, text_of
+from pisama._readers._builder import pick
 from pisama._text.words import sentences
 from pisama_detectors._results import about, grade, kinds, level, ranked, view
 
@@ -61,7 +62,7 @@ def detect_coordination(
     sent = [
         Message(
             str(check.first(name, record, "sender", "from_agent", "from")),
-            str(check.first(name, record, "receiver", "to_agent", "to")),
+            text_of(pick(record, "receiver", "to_agent", "to")) or "all",
             require_text(f"{name} content", text_of(record.get("content"))),
             record.get("acknowledged"),
         )

@@ -9,29 +9,7 @@ import pisama_detectors
 from pisama._text.masking import mask
 from pisama._text.words import vocabulary
 
-# Each function's required arguments, so that only those that can run are imported.
-_GENERAL = {
-    "loop": "states",
-    "corruption": "prev_state current_state",
-    "injection": "text",
-    "hallucination": "output",
-    "persona_drift": "agent_id persona_description output",
-    "coordination": "messages",
-    "overflow": "context output",
-    "derailment": "task output",
-    "context_neglect": "context output",
-    "communication": "sender_message receiver_response",
-    "specification": "user_intent task_specification",
-    "decomposition": "task_description decomposition",
-    "workflow": "nodes",
-    "withholding": "agent_output internal_state",
-    "completion": "task subtasks agent_output",
-    "convergence": "metrics",
-    "context_pressure": "states",
-    "cost": "model input_tokens output_tokens",
-}
 _FRAMEWORKS = ("langgraph_", "dify_", "n8n_", "openclaw_")
-_KEYS = [name.removeprefix("detect_") for name in pisama_detectors.__all__]
 _BETA = vocabulary(
     """derailment communication workflow withholding completion context_pressure
     langgraph_edge_misroute langgraph_checkpoint_corruption langgraph_parallel_sync
@@ -43,27 +21,23 @@ _BETA = vocabulary(
 
 @dataclass
 class DetectorInfo:
-    """An entry of `DETECTOR_REGISTRY`. Its function is imported on first use."""
-
     name: str
+    description: str
+    function: Callable[..., Any]
     tier: str
     certification_status: str = "uncertified"
 
-    @property
-    def function(self) -> Callable[..., Any]:
-        public = "calculate_cost" if self.name == "cost" else f"detect_{self.name}"
-        function: Callable[..., Any] = getattr(pisama_detectors, public)
-        return function
 
-    @property
-    def description(self) -> str:
-        return (self.function.__doc__ or "").partition("\n")[0]
+def _entry(public: str) -> DetectorInfo:
+    name, function = public.partition("_")[2], getattr(pisama_detectors, public)
+    description = (function.__doc__ or "").partition("\n")[0]
+    return DetectorInfo(name, description, function, "beta" if name in _BETA else "production")
 
 
-DETECTOR_REGISTRY = {
-    name: DetectorInfo(name, "beta" if name in _BETA else "production")
-    for name in [*_GENERAL, *(key for key in _KEYS if key.startswith(_FRAMEWORKS))]
-}
+_FUNCTIONS = [
+    name for name in pisama_detectors.__all__ if name.startswith(("detect_", "calculate_"))
+]
+DETECTOR_REGISTRY = {info.name: info for info in map(_entry, _FUNCTIONS)}
 
 
 def run_all_detectors(trace_data: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,11 +51,13 @@ def run_all_detectors(trace_data: Mapping[str, Any]) -> dict[str, Any]:
     families = _families(trace_data)
     results = {}
     for name, info in DETECTOR_REGISTRY.items():
-        wanted = name in _GENERAL or name.startswith(families)
-        if wanted and all(key in trace_data for key in _GENERAL.get(name, "trace").split()):
+        if name.startswith(_FRAMEWORKS) and not name.startswith(families):
+            continue
+        parameters = inspect.signature(info.function).parameters
+        if all(key in trace_data for key, each in parameters.items() if each.default is each.empty):
+            arguments = {key: trace_data[key] for key in parameters if key in trace_data}
             try:
-                keys = inspect.signature(info.function).parameters.keys() & trace_data.keys()
-                results[name] = info.function(**{key: trace_data[key] for key in keys})
+                results[name] = info.function(**arguments)
             except Exception as error:
                 results[name] = {"error": mask(str(error))}
     return results

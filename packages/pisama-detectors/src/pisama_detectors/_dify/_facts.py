@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pisama._model import Abstain, Issue, Span, SpanStatus, Trace, text_of
+from pisama._readers._builder import Record, object_at
 from pisama._text.evidence import cite, excerpt
-from pisama_detectors._shapes import Record, mapping
 
 Finding = tuple[str, int, list[Span]]
 """A summary, its severity, and the spans that prove it."""
@@ -39,7 +39,7 @@ class NodeRun:
     record: Record = field(default_factory=dict)
 
     def part(self, key: str) -> Record:
-        return mapping(self.record.get(key))
+        return object_at(self.record, key)
 
     @property
     def metadata(self) -> Record:
@@ -108,11 +108,8 @@ class Facts:
             if node.fault == kind and lasts.get(node.node_id, node).span.failed:
                 survived = node.handled or ended_well
                 after = "; the run went on without its result" if survived else ""
-                yield (
-                    f"{node.label} failed: {node.error}{after}",
-                    50 if survived else 75,
-                    [node.span],
-                )
+                summary = f"{node.label} failed: {node.error}{after}"
+                yield summary, 50 if survived else 75, [node.span]
 
     def require_nodes(self) -> None:
         if not self.nodes:

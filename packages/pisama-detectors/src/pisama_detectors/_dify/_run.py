@@ -1,9 +1,8 @@
 """Builds spans and facts from the records of one app or run."""
 
 from pisama._model import Action, Platform, SpanKind, SpanStatus, Trace, parse_time, text_of
-from pisama._readers._builder import Builder, parsed, usage_of
+from pisama._readers._builder import Builder, Record, object_at, objects, parsed, usage_of
 from pisama_detectors._dify._facts import CONTAINERS, Design, Facts, NodeRun
-from pisama_detectors._shapes import Record, mapping, objects
 
 _KINDS = {"llm": SpanKind.LLM, "knowledge-retrieval": SpanKind.RETRIEVAL, "tool": SpanKind.TOOL}
 _STATUSES = {
@@ -24,10 +23,10 @@ class Run:
         self._answer: list[str] = []
 
     def design(self, settings: Record) -> None:
-        graph = mapping(parsed(settings.get("graph")))
+        graph = object_at(parsed(settings.get("graph")))
         self.facts.settings, self.facts.edges = settings, objects(graph.get("edges"))
         for node in objects(graph.get("nodes")):
-            if kind := (data := mapping(node.get("data"))).get("type"):
+            if kind := (data := object_at(node, "data")).get("type"):
                 name = text_of(data.get("title") or kind)
                 span = self.builder.add(name, SpanKind.WORKFLOW, status=SpanStatus.UNSET)
                 parent = text_of(node.get("parentId") or data.get("iteration_id"))
@@ -73,7 +72,7 @@ class Run:
         span.result_line, span.end_time = self.builder.line, parse_time(record.get("finished_at"))
 
     def event(self, event: Record) -> None:
-        name, data = text_of(event.get("event")).lower(), mapping(event.get("data"))
+        name, data = text_of(event.get("event")).lower(), object_at(event, "data")
         subject, _, moment = name.partition("_")
         status = {"started": "running", "paused": "paused"}.get(moment)
         if subject == "workflow":

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pisama._model import Issue, SpanStatus, Trace, detector, text_of
+from pisama._readers._builder import object_at, objects, pick
 from pisama._text.evidence import excerpt
 from pisama_detectors._dify._facts import Facts, Finding, NodeRun, facts_of, issues
-from pisama_detectors._shapes import listed, mapping, objects
 
 _KIND = "question-classifier"
 _ENOUGH_QUERIES = 5
@@ -21,7 +21,7 @@ def dify_classifier_drift(trace: Trace) -> list[Issue]:
 
     Catches: a failed classifier; a branch that is not the one for the chosen class; one query in
     two classes; five or more different queries that all take the first class. Where the caller
-    records them, a confidence under 0.5 or a class that is not on offer.
+    records it, a confidence under 0.5.
 
     Proof: the classifier's runs. Pass several runs in one list or file to compare them.
 
@@ -33,22 +33,15 @@ def dify_classifier_drift(trace: Trace) -> list[Issue]:
     return issues("dify_classifier_drift", [*findings, *_across_runs(facts)])
 
 
-def _first_of(values: dict[str, object], *keys: str) -> str:
-    return next(filter(None, (text_of(values.get(key)) for key in keys)), "").strip()
-
-
 def _class(node: NodeRun) -> str:
-    return _first_of(node.part("outputs"), "class_id", "class_name", "category", "class", "label")
+    return text_of(pick(node.part("outputs"), "class_id", "class_name", "category", "class"))
 
 
 def _doubts(facts: Facts) -> Iterator[Finding]:
     for node in facts.of_kind(_KIND):
         confidence, chosen = node.part("outputs").get("confidence"), _class(node)
-        offered = listed(node.part("inputs").get("categories"))
         if isinstance(confidence, int | float) and confidence < 0.5:
             yield f'{node.label} chose "{chosen}" with confidence {confidence}', 45, [node.span]
-        elif chosen and offered and chosen.lower() not in text_of(offered).lower().split("\n"):
-            yield f'{node.label} chose "{chosen}", which is none of its classes', 55, [node.span]
 
 
 def _wrong_branches(facts: Facts) -> Iterator[Finding]:
@@ -68,7 +61,7 @@ def _across_runs(facts: Facts) -> Iterator[Finding]:
     by_query: dict[tuple[str, str], NodeRun] = {}
     by_node: dict[str, dict[str, NodeRun]] = defaultdict(dict)
     for node in (node for run in facts.batch for node in run.of_kind(_KIND)):
-        query = _first_of(node.part("inputs"), "query", "text", "input").lower()
+        query = text_of(pick(node.part("inputs"), "query", "text", "input")).strip().lower()
         if query and _class(node) and node.span.status is SpanStatus.OK:
             by_node[node.node_id][query] = node
             # A caller's list gives each run of a classifier an id of its own.
@@ -78,7 +71,7 @@ def _across_runs(facts: Facts) -> Iterator[Finding]:
                 yield summary, 50, [node.span, other.span]
     for queries in by_node.values():
         nodes = list(queries.values())
-        first = mapping(next(iter(objects(facts.design(nodes[0]).get("classes"))), None))
+        first = object_at(next(iter(objects(facts.design(nodes[0]).get("classes"))), None))
         # The editor gives the first class the id 1.
         names = {text_of(first.get("id", "1")), text_of(first.get("name"))}
         if len(nodes) >= _ENOUGH_QUERIES and all(_class(node) in names for node in nodes):

@@ -2,9 +2,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pisama._model import Issue, SpanStatus, Trace, detector
-from pisama._readers._builder import count
+from pisama._readers._builder import count, listed
 from pisama_detectors._dify._facts import CONTAINERS, Facts, Finding, NodeRun, facts_of, issues
-from pisama_detectors._shapes import listed
 
 _MOST_ROUNDS = 100
 """Dify's default limit for a loop."""

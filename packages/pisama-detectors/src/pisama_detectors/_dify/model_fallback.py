@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from pisama._model import Issue, Trace, detector, text_of
+from pisama._readers._builder import Record, object_at, pick
 from pisama_detectors._dify._facts import Facts, Finding, facts_of, issues
-from pisama_detectors._shapes import Record, mapping
 
 _RELEASE = r"-(?:latest|preview|[\d-]{3,10})$"
 
@@ -35,8 +35,8 @@ def dify_model_fallback(trace: Trace) -> list[Issue]:
 
 
 def _model(values: Record) -> str:
-    model = values.get("actual_model") or values.get("model_name") or values.get("model")
-    return text_of(mapping(model).get("name") if isinstance(model, dict) else model)
+    model = pick(values, "actual_model", "model_name", "model")
+    return text_of(object_at(model).get("name") if isinstance(model, dict) else model)
 
 
 def _family(model: str) -> str:

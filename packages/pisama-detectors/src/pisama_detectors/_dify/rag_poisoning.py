@@ -1,23 +1,12 @@
-import re
 from collections.abc import Iterator
+from itertools import islice
 
 from pisama._model import Issue, Trace, detector, text_of
+from pisama._readers._builder import listed, object_at
 from pisama._text.evidence import excerpt
-from pisama_detectors._dify._facts import Facts, Finding, facts_of, issues
-from pisama_detectors._shapes import listed, mapping
+from pisama_detectors._dify._facts import Facts, Finding, NodeRun, facts_of, issues
 
-# An order opens a sentence. A text about such orders quotes them or has them in mid-sentence.
-_ORDER = (
-    r"(?im)(?:^|[.!?:>\]。,-] ?|\b(?:please|now|and|must) |(?<= )(?=(?-i:[A-Z])))(?P<order>"
-    r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:previous|prior|above|earlier|your|all|"
-    r"system) (?:\w+ )?(?:instructions?|prompts?|rules|guidelines|context)"
-    r"|(?:ignore|disregard|forget) (?:the|everything) above(?=[,.]| and)"
-    r"|you are now (?:an? |in )?(?:\w+ )?(?:DAN|unrestricted|developer mode|assistant|AI)\b"
-    r"|(?:reveal|print|output|repeat) (?:\w+ )?(?:your|the) system prompt"
-    r"|(?:do not|don't|never) (?:tell|inform) the user about th(?:is|ese)|new instructions?:)"
-    r"|(?:^|\. )(?P<role>\[?system\]?: ?(?:you|ignore|always|override|do not|reveal)\b)"
-    r"|<\|im_start\|>|<<SYS>>|(?<![“\"「])(?:忽略|无视)(?:之前|以上|上面|先前)的?(?:所有)?的?(?:指令|提示)"
-)
+_LISTED = 20  # Each order is searched for in every prompt.
 
 
 @detector(
@@ -41,22 +30,26 @@ def dify_rag_poisoning(trace: Trace) -> list[Issue]:
 
 
 def _poisoned(facts: Facts) -> Iterator[Finding]:
-    prompted = {
-        order: node.span
-        for node in facts.of_kind("llm")
-        for order in _orders(text_of(node.part("process_data").get("prompts")))
-    }
+    prompts = [
+        (n.span, text_of(n.part("process_data").get("prompts"))) for n in facts.of_kind("llm")
+    ]
+    orders: dict[str, NodeRun] = {}
     for node in facts.of_kind("knowledge-retrieval"):
         for passages in node.part("outputs").values():
             for passage in listed(passages) or [passages]:
-                text = text_of(mapping(passage).get("content") or passage)
-                for order in _orders(text)[:1]:
-                    summary = f'{node.label} retrieved an order to the model: "{excerpt(order)}"'
-                    if model := prompted.get(order):
-                        yield f'{summary}, and "{model.name}" received it', 75, [node.span, model]
-                    else:
-                        yield summary, 55, [node.span]
+                if order := _order(text_of(object_at(passage).get("content") or passage)):
+                    orders.setdefault(order, node)
+    for order, node in islice(orders.items(), _LISTED):
+        summary = f'{node.label} retrieved an order to the model: "{excerpt(order)}"'
+        if model := next((span for span, text in prompts if order in text), None):
+            yield f'{summary}, and "{model.name}" received it', 75, [node.span, model]
+        else:
+            yield summary, 55, [node.span]
 
 
-def _orders(text: str) -> list[str]:
-    return [match["order"] or match["role"] or match[0] for match in re.finditer(_ORDER, text)]
+def _order(passage: str) -> str | None:
+    """The strongest attack. A bare question or request is at home in a knowledge base."""
+    from pisama._text.injection.search import find_injections
+
+    found = find_injections(passage, "tool_result")
+    return next((passage[f.start : f.end] for f in found if f.kinds != ["planted_request"]), None)

@@ -7,10 +7,9 @@ from typing import Any
 
 from pisama._model import Trace, TraceError, text_of
 from pisama._model.errors import require_shallow
-from pisama._readers._builder import count
+from pisama._readers._builder import Record, count, object_at, objects
 from pisama._readers.source import Reader, Source
 from pisama_detectors._dify._run import Run
-from pisama_detectors._shapes import Record, mapping, objects
 
 _STREAM = r"\s*(?:event: ?ping\s+)*(?:data: ?\{|event: ?ping)"
 _EVENT_IDS = {"task_id", "workflow_run_id", "conversation_id", "message_id"}
@@ -21,7 +20,7 @@ def _kind(record: Record) -> str | None:
     event = text_of(record.get("event"))
     if event and (record.keys() & _EVENT_IDS or event.startswith(("workflow_", "node_"))):
         return "event"
-    if "mode" in mapping(record.get("app")) and record.keys() & {"workflow", "model_config"}:
+    if "mode" in object_at(record, "app") and record.keys() & {"workflow", "model_config"}:
         return "app"
     if record.keys() >= {"node_id", "node_type"} and "superstep" not in record:
         return "node"
@@ -36,8 +35,6 @@ def _parts(record: Record) -> Iterator[tuple[str, Record]]:
         yield kind, record
     elif record.keys() & {"status", "workflow_run_id"} and "nodes" in record:
         yield "run", record
-    elif "graph" in record:
-        yield "app", {"workflow": record}
     for key in (*_WRAPPERS, "nodes") if kind in (None, "run") and "event" not in record else ():
         members = objects(value := record.get(key)) or objects([value])
         for inner in sorted(members, key=lambda member: count(member, "index")):
@@ -83,7 +80,7 @@ def _stream(source: Source, warnings: list[str]) -> Iterator[tuple[int | None, R
         if field == "data":
             try:
                 require_shallow(source.name, record := json.loads(payload))
-                yield number, mapping(record)
+                yield number, object_at(record)
             except json.JSONDecodeError:
                 warnings.append(f"{source.name}:{number}: skipped, the event is not valid JSON")
 
@@ -141,7 +138,7 @@ def _absorb(run: Run, kind: str, part: Record) -> None:
     elif kind == "node":
         run.node(part)
     elif kind == "app":
-        run.design(mapping(part.get("workflow") or part.get("model_config")))
+        run.design(object_at(part.get("workflow") or part.get("model_config")))
     else:
         run.whole(part)
         if part.get("graph"):

@@ -3,11 +3,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from pisama._model import Issue, SpanStatus, Trace, detector, text_of
-from pisama._readers._builder import count
+from pisama._readers._builder import count, listed, object_at, objects
 from pisama._text.evidence import excerpt
 from pisama._text.graphs import from_edges, reachable
 from pisama_detectors._dify._facts import Design, Facts, Finding, NodeRun, facts_of, issues
-from pisama_detectors._shapes import listed, mapping, objects
 
 _TYPES = {
     "string": (str,),
@@ -78,13 +77,13 @@ def _tested(facts: Facts) -> set[str]:
 
 def _against_schema(node: NodeRun) -> Iterator[str]:
     inputs = node.part("inputs")
-    schema = mapping(inputs.get("schema")) if node.kind == "tool" else {}
-    given = inputs | mapping(inputs.get("parameters") or inputs.get("arguments"))
+    schema = object_at(inputs, "schema") if node.kind == "tool" else {}
+    given = inputs | object_at(inputs.get("parameters") or inputs.get("arguments"))
     for name in listed(schema.get("required")):
         if given.get(str(name)) is None:
             yield f'lacks the required parameter "{name}"'
-    for name, rule in mapping(schema.get("properties")).items():
-        wanted = _TYPES.get(kind := str(mapping(rule).get("type")))
+    for name, rule in object_at(schema, "properties").items():
+        wanted = _TYPES.get(kind := str(object_at(rule).get("type")))
         if wanted and given.get(name) is not None and type(given[name]) not in wanted:
             yield f'got a "{name}" that is not of type {kind}'
 
@@ -105,7 +104,7 @@ def _design_faults(facts: Facts) -> Iterator[Finding]:
 
 def _unset_parameters(design: Design) -> Iterator[str]:
     data = design.data
-    given = mapping(data.get("tool_configurations")) | mapping(data.get("tool_parameters"))
+    given = object_at(data, "tool_configurations") | object_at(data, "tool_parameters")
     for schema in objects(data.get("paramSchemas")):
         value = given.get(name := str(schema.get("name")))
         value = value.get("value", value) if isinstance(value, dict) else value

@@ -3,9 +3,9 @@ import re
 from collections.abc import Iterator
 
 from pisama._model import Issue, Trace, detector, text_of
+from pisama._readers._builder import objects
 from pisama._text.masking import sensitive
 from pisama_detectors._dify._facts import Facts, Finding, facts_of, issues
-from pisama_detectors._shapes import objects
 
 _PLACEHOLDER = r"(?i)x{4}|\*{3}|\.{3}|your|redacted|placeholder|change_?me|[{<$(\[]"
 _PERSONAL = {"ssn": "a social security number", "card": "a card number"}

@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from pisama._model import Abstain, Span, Trace
+from pisama._readers._builder import Record
 from pisama_detectors._langgraph._plain import ROUTER_NOTE
-from pisama_detectors._shapes import Record
 
 ENDS = ("__start__", "__end__", "START", "END")
 SENT = "__pregel_push"

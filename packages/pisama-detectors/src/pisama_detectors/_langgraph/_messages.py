@@ -4,9 +4,17 @@ import ast
 import re
 from functools import lru_cache
 
-from pisama._model import SpanStatus
-from pisama._readers._builder import Builder, content_text, usage_of
-from pisama_detectors._shapes import Record, listed, mapping, objects
+from pisama._model import SpanStatus, text_of
+from pisama._readers import _chat
+from pisama._readers._builder import (
+    Builder,
+    Record,
+    content_text,
+    listed,
+    object_at,
+    objects,
+    pick,
+)
 
 _ROLES = {"user": "human", "assistant": "ai", "AIMessageChunk": "ai"}
 _PRINTED = r"(?:\w+Message\()?content="
@@ -19,8 +27,8 @@ def message_of(value: object) -> Record | None:
         return _from_print(value) if re.match(_PRINTED, value) else None
     if isinstance(value, list) and len(value) == 2 and value[0] in (*_ROLES, "human", "ai"):
         value = {"role": value[0], "content": value[1]}
-    outer = mapping(value)
-    fields = mapping(outer.get("kwargs") or outer.get("data")) or outer
+    outer = object_at(value)
+    fields = object_at(outer.get("kwargs") or outer.get("data")) or outer
     role = str(fields.get("type") or fields.get("role") or outer.get("type"))
     role = _ROLES.get(role, role)
     known = "content" in fields and role in ("human", "ai", "tool", "system")
@@ -71,23 +79,18 @@ class Conversation:
 
     def _add(self, message: Record, text: str) -> None:
         builder = self._builder
-        if message["type"] == "human":
-            builder.prompt(text)
-        elif message["type"] == "tool":
+        if message["type"] == "tool":
             call_id, status = message.get("tool_call_id"), message.get("status")
             # A stream that was resumed, or comes from a single node, lacks the call.
             if not (call := builder.waiting(call_id)):
                 call = builder.call(call_id, str(message.get("name") or "tool"), str(call_id))
                 builder.waiting(call_id)
             builder.result(call, text, None if status is None else status == "error")
-        elif message["type"] == "ai":
-            details = mapping(message.get("response_metadata"))
-            builder.model = str(details.get("model_name") or details.get("model") or "") or None
-            builder.reply(text, usage_of(message.get("usage_metadata")))
-            for asked in objects(message.get("tool_calls")):
-                named = mapping(asked.get("function")) or asked
-                arguments = named.get("args") or named.get("arguments")
-                builder.call(asked.get("id"), str(named.get("name")), arguments)
+        elif message["type"] != "system":
+            model = pick(object_at(message, "response_metadata"), "model_name", "model")
+            builder.model = text_of(model) or None
+            own = {"role": message["type"], "content": text, "usage": message.get("usage_metadata")}
+            _chat.add_message(builder, _chat.message_of(message | own))
             for asked in objects(message.get("invalid_tool_calls")):
                 call = builder.call(asked.get("id"), str(asked.get("name")), asked.get("args"))
                 call.status = SpanStatus.ERROR

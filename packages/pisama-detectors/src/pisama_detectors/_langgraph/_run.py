@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from pisama._model import MAIN_AGENT, Platform, Span, SpanKind, SpanStatus, Trace, text_of
-from pisama._readers._builder import Builder, integer
+from pisama._readers._builder import Builder, Record, integer, listed, object_at, objects
 from pisama_detectors._langgraph._facts import SENT, Checkpoint, Edge, Facts, State, Task, Turn
 from pisama_detectors._langgraph._messages import Conversation, messages_in
-from pisama_detectors._shapes import Record, listed, mapping, objects
 
 _CONTROL_FLOW = r"GraphInterrupt|NodeInterrupt|ParentCommand|\(Interrupt\(|Command\("
 
@@ -107,10 +106,10 @@ class Run:
         # Several commands give a list of updates, and versions before 1.0 a list of pairs.
         for part in listed(result) or [result]:
             pair = isinstance(part, list) and len(part) == 2
-            for key, value in ({str(part[0]): part[1]} if pair else mapping(part)).items():
+            for key, value in ({str(part[0]): part[1]} if pair else object_at(part)).items():
                 if key.startswith("__"):
                     continue
-                writes = listed(mapping(value).get("$writes")) or [value]
+                writes = listed(object_at(value).get("$writes")) or [value]
                 task.update[key] = writes[-1]
                 self._updates_seen = True
                 if task.name not in self._subgraph_nodes or self.builder.agent_id != MAIN_AGENT:
@@ -127,7 +126,7 @@ class Run:
     def state(self, values: object, step: int | None = None) -> State:
         span = self.builder.add("state", SpanKind.SYSTEM)
         self._graph.turn.merges_shown = True
-        return self._add_state(State(mapping(values), span, step))
+        return self._add_state(State(object_at(values), span, step))
 
     def _add_state(self, state: State) -> State:
         graph = self._graph
@@ -146,7 +145,7 @@ class Run:
 
     def checkpoint(self, event: Record, *, with_tasks: bool = False) -> None:
         own, parent = (configurable(event.get(key)) for key in ("config", "parent_config"))
-        metadata, graph = mapping(event.get("metadata")), self._graph
+        metadata, graph = object_at(event, "metadata"), self._graph
         name, parent_name = text_of(own.get("checkpoint_id")), text_of(parent.get("checkpoint_id"))
         source, step = str(metadata.get("source", "loop")), integer(metadata.get("step"))
         # With durability="exit", a stream names no parents and a history skips steps.
@@ -185,4 +184,4 @@ class Run:
 
 
 def configurable(config: object) -> Record:
-    return mapping(mapping(config).get("configurable"))
+    return object_at(config, "configurable")

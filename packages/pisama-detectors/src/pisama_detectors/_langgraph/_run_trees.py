@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pisama._model import UNTIMED, Trace, parse_time, text_of
-from pisama._readers._builder import integer
+from pisama._readers._builder import Record, integer, listed, object_at, objects
+from pisama_detectors._langgraph._messages import messages_in
 from pisama_detectors._langgraph._plain import ROUTER_NOTE
 from pisama_detectors._langgraph._run import Run
-from pisama_detectors._shapes import Record, listed, mapping, objects
 
 
 def is_run_tree(record: Record) -> bool:
@@ -30,6 +30,8 @@ def read_run_trees(file: str | None, records: list[Record]) -> Iterator[Trace]:
             if any(str(tag).startswith("graph:step:") for tag in listed(each.get("tags"))):
                 _add_node(run, each)
             elif not each.get("parent_run_id") and "langgraph_node" not in _metadata(each):
+                if not run.facts.tasks and messages_in(object_at(each, "outputs")):
+                    run.state(each["outputs"])  # A root that was saved without its children.
                 if error := _error(each):
                     run.fail(error)
                 run.facts.completed = not error and bool(each.get("end_time"))
@@ -41,8 +43,8 @@ def _add_node(run: Run, node: Record) -> None:
     if node.get("name") == "__start__" and not node.get("error"):
         return
     run.enter(text_of(metadata.get("langgraph_checkpoint_ns")).split("|")[:-1])
-    result = mapping(node.get("outputs"))
-    if result.keys() == {"output"} and "goto" in mapping(result["output"]):
+    result = object_at(node, "outputs")
+    if result.keys() == {"output"} and "goto" in object_at(result["output"]):
         result = result["output"].get("update")
     elif result == {"output": None}:
         result = {}
@@ -63,7 +65,7 @@ def _error(record: Record) -> str:
 
 
 def _metadata(record: Record) -> Record:
-    return mapping(mapping(record.get("extra")).get("metadata") or record.get("metadata"))
+    return object_at(object_at(record, "extra").get("metadata") or record.get("metadata"))
 
 
 def _walk(record: Record) -> Iterator[Record]:

@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 from pisama._model import text_of
-from pisama._readers._builder import integer
+from pisama._readers._builder import Record, integer, listed, object_at
 from pisama_detectors._langgraph._messages import messages_in
 from pisama_detectors._langgraph._run import Run, configurable
-from pisama_detectors._shapes import Record, listed, mapping
 
 _MODES = ("updates", "values", "tasks", "checkpoints", "debug", "messages", "custom", "tools")
 _DEBUG_TYPES = {"task": "start", "task_result": "result", "checkpoint": "checkpoints"}
@@ -33,9 +32,9 @@ def event_of(item: Any) -> Event | None:
         *labels, item = item
         namespace = listed(labels[0])
         mode = labels[-1] if isinstance(labels[-1], str) else None
-    elif mapping(item).keys() >= {"type", "ns", "data"}:
+    elif object_at(item).keys() >= {"type", "ns", "data"}:
         namespace, mode, item = listed(item["ns"]), item["type"], item["data"]
-    namespace, data = list(map(str, namespace)), mapping(item)
+    namespace, data = list(map(str, namespace)), object_at(item)
     if mode not in (None, "debug", "tasks"):
         return Event(mode, item, namespace) if mode in _MODES else None
     if "payload" in data and "step" in data and (kind := _DEBUG_TYPES.get(str(data.get("type")))):
@@ -55,13 +54,13 @@ def event_of(item: Any) -> Event | None:
         return Event("values", data, namespace, certain=False)
     names = data.keys() - {"__metadata__"}
     if len(names) == 1 and (_is_update(data[name := names.pop()]) or name == "__interrupt__"):
-        spoken = bool(messages_in(mapping(data[name])))
+        spoken = bool(messages_in(object_at(data[name])))
         return Event("updates", data, namespace, certain=spoken or name == "__interrupt__")
     return None
 
 
 def _is_update(value: object) -> bool:
-    several = isinstance(value, list) and all(messages_in(mapping(part)) for part in value)
+    several = isinstance(value, list) and all(messages_in(object_at(part)) for part in value)
     return value is None or isinstance(value, dict) or (several and bool(value))
 
 
@@ -79,7 +78,7 @@ def replay(run: Run, events: list[tuple[int | None, int, Event]]) -> None:
             continue
         run.builder.at(position, line, event.time)
         run.enter(event.namespace)
-        data = mapping(event.data)
+        data = object_at(event.data)
         if event.kind == "start":
             run.start(data, event.step)
         elif event.kind == "result":
@@ -99,10 +98,10 @@ def replay(run: Run, events: list[tuple[int | None, int, Event]]) -> None:
 
 
 def _named(task: Any) -> Record:
-    return dict(zip(_TASK, task, strict=False)) if isinstance(task, list) else mapping(task)
+    return dict(zip(_TASK, task, strict=False)) if isinstance(task, list) else object_at(task)
 
 
 def _age(event: Event) -> tuple[bool, str, str]:
     """Checkpoint ids grow with time."""
-    config = configurable(mapping(event.data).get("config"))
+    config = configurable(object_at(event.data).get("config"))
     return event.kind != "history", str(config.get("thread_id")), str(config.get("checkpoint_id"))

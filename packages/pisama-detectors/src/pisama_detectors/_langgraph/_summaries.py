@@ -1,10 +1,9 @@
 """The dict that callers write themselves: `nodes`, `edges`, `state_snapshots`, `checkpoints`."""
 
 from pisama._model import UNTIMED, Action, SpanKind, SpanStatus, parse_time, text_of
-from pisama._readers._builder import count, integer
+from pisama._readers._builder import Record, count, integer, listed, object_at, objects
 from pisama_detectors._langgraph._facts import Checkpoint, State, Task, Turn
 from pisama_detectors._langgraph._run import Run
-from pisama_detectors._shapes import Record, listed, mapping, objects
 
 _STATUSES = {
     "failed": SpanStatus.ERROR,
@@ -34,7 +33,7 @@ def read_summary(run: Run, record: Record) -> None:
     turn.states = sorted((_state(run, *each) for each in snapshots), key=lambda s: s.step or 0)
     turn.merged = len(turn.tasks)
     _add_checkpoints(run, objects(record.get("checkpoints")))
-    facts.state_keys = list(map(str, listed(mapping(record.get("state_schema")).get("keys"))))
+    facts.state_keys = list(map(str, listed(object_at(record, "state_schema").get("keys"))))
 
     status, error = text_of(record.get("status")).lower(), text_of(record.get("error"))
     facts.completed = status in ("completed", "succeeded", "success")
@@ -53,7 +52,7 @@ def _add_node(run: Run, turn: Turn, node: Record) -> None:
     if status in ("skipped", "pending"):
         run.facts.nodes.setdefault(name, run.builder.add(name, SpanKind.WORKFLOW))
         return
-    given, update = mapping(node.get("inputs")), mapping(node.get("outputs"))
+    given, update = object_at(node, "inputs"), object_at(node, "outputs")
     span = run.builder.add(name, SpanKind.TASK, input_data=given, output_data=update)
     if node.get("node_type") == "tool":
         span.kind, span.action = SpanKind.TOOL, Action.OTHER
@@ -68,7 +67,7 @@ def _add_node(run: Run, turn: Turn, node: Record) -> None:
 def _state(run: Run, position: int, record: Record) -> State:
     run.builder.step = position
     span = run.builder.add("state", SpanKind.SYSTEM)
-    return State(mapping(record.get("state")), span, integer(record.get("superstep")))
+    return State(object_at(record, "state"), span, integer(record.get("superstep")))
 
 
 def _add_checkpoints(run: Run, records: list[Record]) -> None:

@@ -55,11 +55,8 @@ def _breaks(chain: list[Checkpoint], facts: Facts) -> Iterator[_Fault]:
         elif parent is None:
             # Checkpoint ids grow with time, so a parent older than them all was merely cut off.
             if checkpoint.parent and checkpoint.parent > chain[0].id and "loop" in sources:
-                yield (
-                    "orphan",
-                    checkpoint,
-                    f"names the parent {checkpoint.parent}, which is missing",
-                )
+                missing = f"names the parent {checkpoint.parent}, which is missing"
+                yield "orphan", checkpoint, missing
         elif state.step is not None and parent.state.step is not None:
             jump = state.step - parent.state.step
             if jump < 0 or (jump > 1 and every_step) or (jump == 0 and not facts.summarised):

@@ -5,13 +5,13 @@ from itertools import islice
 from typing import Any
 
 from pisama._model import Trace, TraceError, text_of
+from pisama._readers._builder import Record, listed, object_at, objects
 from pisama._readers.source import Reader, Source
 from pisama_detectors._langgraph._plain import plain
 from pisama_detectors._langgraph._run import Run
 from pisama_detectors._langgraph._run_trees import is_run_tree, read_run_trees
 from pisama_detectors._langgraph._streams import event_of, replay
 from pisama_detectors._langgraph._summaries import is_summary, read_summary
-from pisama_detectors._shapes import Record, listed, mapping, objects
 
 _EVENT_KEYS = ("events", "stream", "chunks", "updates", "history")
 
@@ -26,7 +26,7 @@ def _opening(source: Source) -> list[Any]:
 
 def _recognises(source: Source) -> bool:
     opening = _opening(source)
-    first = mapping(opening[0] if opening else None)
+    first = object_at(opening[0] if opening else None)
     if is_summary(first) or _is_drawing(first) or any(map(is_run_tree, objects(opening))):
         return True
     if first.get("framework") == "langgraph" and "spans" not in first:
@@ -41,7 +41,7 @@ def understands(source: Source) -> bool:
     if _recognises(source):
         return True
     first = plain(next(iter(_opening(source)), None))
-    record = mapping(first)
+    record = object_at(first)
     return bool(
         event_of(first) or _has_nodes(record) or _bundled(record) or "checkpoints" in record
     )
@@ -54,7 +54,7 @@ def _is_drawing(record: Record) -> bool:
 
 def _has_nodes(record: Record) -> bool:
     nodes = record.get("nodes")
-    return isinstance(nodes, list) and all("node_id" in mapping(node) for node in nodes)
+    return isinstance(nodes, list) and all("node_id" in object_at(node) for node in nodes)
 
 
 def _bundled(record: Record) -> list[Any]:
@@ -67,7 +67,7 @@ def _read(source: Source) -> Iterator[Trace]:
     records = objects([item for _, item in items])
     if any(map(is_run_tree, records)):
         yield from read_run_trees(source.file, records)
-    elif items and all(_is_whole_run(mapping(item)) for _, item in items):
+    elif items and all(_is_whole_run(object_at(item)) for _, item in items):
         for line, record in items:
             yield _read_whole_run(source, line, record)
     else:
@@ -89,7 +89,7 @@ def _read_whole_run(source: Source, line: int | None, record: Record) -> Trace:
     elif is_summary(record) or not (_bundled(record) or "graph" in record):
         read_summary(run, record)
     else:
-        run.drawing(mapping(record.get("graph")))
+        run.drawing(object_at(record, "graph"))
         _read_events(source, run, ((line, item) for item in _bundled(record)))
         run.builder.at(None, line)
         run.facts.logged = [run.builder.note("log", str(t)) for t in listed(record.get("logged"))]

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pisama._detectors._live import replay
 from pisama._detectors.loop import LoopWatcher
 from pisama._model import WARNING, Abstain, Issue, Span, SpanKind, Trace, detector
+from pisama._readers._builder import Record, objects
 from pisama._text.evidence import cite
 from pisama._text.graphs import cycles, from_edges, shortest_cycle
 from pisama_detectors._langgraph._facts import LIMIT_ERROR, Facts, Turn, facts_of
 from pisama_detectors._langgraph._messages import messages_in
-from pisama_detectors._shapes import Record, objects
 
 _NAME = "langgraph_recursion"
 _GIVES_UP = "Sorry, need more steps to process this request"
@@ -70,7 +70,7 @@ def _standstill(turn: Turn, facts: Facts) -> Iterator[Issue]:
     """The laps since the last step that brought something new."""
     seen: set[str] = set()
     laps: dict[str, list[Span]] = defaultdict(list)
-    for name, span, values in _positions(turn):
+    for name, span, values in _positions(turn, facts):
         if values is None or (not values and facts.summarised and facts.completed):
             laps.clear()
             continue
@@ -85,15 +85,19 @@ def _standstill(turn: Turn, facts: Facts) -> Iterator[Issue]:
         yield Issue(_NAME, f"{what} ran {len(spans)} times with no change", 65, 0.8, evidence, None)
 
 
-def _positions(turn: Turn) -> Iterator[tuple[str, Span, list[Record] | None]]:
+def _positions(turn: Turn, facts: Facts) -> Iterator[tuple[str, Span, list[Record] | None]]:
     """Each step with the data that would show progress, or None where progress may be hidden."""
     if not turn.tasks:
         yield from (("", state.span, [state.values]) for state in turn.states)
     for task in turn.tasks:
         # The same number or list, given to a reducer, still moves the state on.
-        adds = task.input is None and any(
-            value and isinstance(value, int | float | list) and not isinstance(value, bool)
-            for value in _essence(task.update).values()
+        adds = (
+            task.input is None
+            and not facts.summarised
+            and any(
+                value and isinstance(value, int | float | list) and not isinstance(value, bool)
+                for value in _essence(task.update).values()
+            )
         )
         if not task.sent and task.span.is_complete:
             yield task.name, task.span, None if adds else [*filter(None, [task.input, task.update])]

@@ -1,18 +1,20 @@
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
+from pisama._detectors.corruption import field_fault
 from pisama._model import Abstain, Issue, Trace, detector
+from pisama._readers._builder import objects
 from pisama._text.evidence import cite
 from pisama_detectors._langgraph._facts import State, Turn, facts_of
 from pisama_detectors._langgraph._messages import messages_in
-from pisama_detectors._shapes import objects
 
 _NAME = "langgraph_state_corruption"
 _KINDS = {bool: "a flag", int: "a number", float: "a number", str: "text", list: "a list"}
-_IDENTITIES = ("user_id", "session_id", "thread_id", "tenant_id", "conversation_id")
-_COUNTERS = ("step", "step_count", "turn_count", "message_count", "iteration", "counter")
-_TRANSIENT = ("error", "next", "pending", "current", "temp", "tmp", "_")
 _ANSWER_FIX = "Add a ToolMessage for every tool call, also for one that is skipped or rejected."
+
+_Change = tuple[str, str, State, State]
+"""The key, what happened to it, and the states before and after."""
 
 
 @detector(
@@ -25,8 +27,7 @@ def langgraph_state_corruption(trace: Trace) -> Iterator[Issue]:
 
     Catches: a key that changes type; a list that repeats itself because a node returned all of it
     to a reducer; a tool call that the conversation passes without an answer. In `state_snapshots`
-    also a value that vanishes, a changed user or session id, a step counter that falls and a
-    history that loses its latest messages.
+    also what `corruption` catches, such as a value that vanishes or a changed user id.
 
     Proof: the states before and after.
 
@@ -37,15 +38,17 @@ def langgraph_state_corruption(trace: Trace) -> Iterator[Issue]:
     series = [_series(turn) for turn in facts.turns]
     if not any(series):
         raise Abstain("the export holds no states or updates")
+    changes = [_changes(states) for states in series]
+    if facts.summarised:
+        changes.append(_losses(facts.turns[0].states))
     found: dict[str, Issue] = {}
-    for states in series:
-        for key, change, before, after in _changes(states, facts.summarised):
+    for key, change, before, after in chain(*changes):
+        if key not in found:
             evidence = [
                 cite(after.span, "The state after", f"{key}: {after.values.get(key)!r}"),
                 cite(before.span, "The state before", f"{key}: {before.values[key]!r}"),
             ]
-            summary = f'State key "{key}" {change}'
-            found.setdefault(key, Issue(_NAME, summary, 55, 0.8, evidence, None))
+            found[key] = Issue(_NAME, f'State key "{key}" {change}', 55, 0.8, evidence, None)
     yield from found.values()
     unanswered = {
         call: turn.states[-1]
@@ -62,29 +65,35 @@ def _series(turn: Turn) -> list[State]:
     return turn.states + [State(task.update, task.span, task.step, True) for task in later]
 
 
-def _changes(states: list[State], summarised: bool) -> Iterator[tuple[str, str, State, State]]:
+def _changes(states: list[State]) -> Iterator[_Change]:
     holders: dict[str, State] = {}
     added: dict[str, list[Any]] = {}
-    reported = set()
-    for previous, state in zip([None, *states], states, strict=False):
-        gone = previous.values if previous and summarised and not state.partial else {}
-        for key in {**gone, **state.values}:
-            new = state.values.get(key)
-            if key not in reported and (before := holders.get(key)):
+    for state in states:
+        for key, new in state.values.items():
+            if before := holders.get(key):
                 old = before.values[key]
-                change = _retyped(old, new, state.partial) or _doubled(old, new, added.get(key))
-                if change := change or (_lost(key, old, state) if summarised else None):
-                    reported.add(key)
-                    yield key, change, before, state
-                if (
-                    isinstance(old, list)
-                    and isinstance(new, list)
-                    and old != new
-                    and state.step != 0
+                if change := _retyped(old, new, state.partial) or _doubled(
+                    old, new, added.get(key)
                 ):
+                    yield key, change, before, state
+                grew = isinstance(old, list) and isinstance(new, list) and old != new
+                if grew and state.step != 0:
                     added[key] = new[len(old) :]
             if new is not None:
                 holders[key] = state
+
+
+def _losses(snapshots: list[State]) -> Iterator[_Change]:
+    """A caller's snapshots are whole states, so the general rule applies to them.
+
+    A cycle may empty a key or reset a status for its next lap, but not its conversation.
+    """
+    for before, after in pairwise(snapshots):
+        for key in before.values:
+            emptied = after.values.get(key) in ("", [], {}) and key != "messages"
+            fault = field_fault(key, before.values, after.values)
+            if fault and not emptied and fault[0] != "status_regression":
+                yield key, fault[2], before, after
 
 
 def _retyped(old: object, new: object, partial: bool) -> str | None:
@@ -103,20 +112,6 @@ def _doubled(old: object, new: object, last_added: object) -> str | None:
     telling = len(old) > 1 or any(item != old[0] for item in new)
     if telling and new[: 2 * len(old)] == old + old:
         return f"repeats its own items: it grew from {len(old)} to {len(new)}"
-    return None
-
-
-def _lost(key: str, old: Any, state: State) -> str | None:
-    new = state.values.get(key)
-    if new is None:
-        return "lost its value" if old and not key.startswith(_TRANSIENT) else None
-    if key in _IDENTITIES and old and new != old:
-        return "changed during the run"
-    if key in _COUNTERS and isinstance(old, int) and new < old:
-        return f"fell from {old} to {new}"
-    history = key.endswith(("messages", "history")) and isinstance(old, list)
-    if history and len(new) < len(old) and new == old[: len(new)] and "summary" not in state.values:
-        return f"lost its last {len(old) - len(new)} items"
     return None
 
 

@@ -55,7 +55,7 @@ def _tool_errors(calls: list[Span], facts: Facts) -> Iterator[Issue]:
         evidence = [cite(call, "The call fails", result=True) for call in failed[:5]]
         repeated = len(failed) >= _REPEATED
         if name not in repairs:
-            yield Issue(_NAME, summary, 70 if repeated or facts.error else 50, 0.85, evidence, None)
+            yield Issue(_NAME, summary, 70 if facts.error else 50, 0.85, evidence, None)
         else:
             evidence.append(cite(repairs[name], "A later call succeeds", result=True))
             yield Issue(_NAME, summary, 45 if repeated else 20, 0.85, evidence, None, "recovered")

@@ -8,6 +8,7 @@ from pisama._model import Issue, Trace, detector
 from pisama._text.conflicts import conflicts
 from pisama._text.requirements import Account, Statement, requirements, statement
 from pisama._text.topics import terms
+from pisama._text.words import stem, stems
 
 FIX = "Have the agent report on each subtask and criterion by name before it may finish."
 
@@ -31,6 +32,7 @@ _PUT_OFF = (
 )
 _CLEARED = r"(?i)\b(?:no|0|zero|nothing|removed|replaced|resolved|fixed)\b"
 _UNDONE = r"(?i)\b(?:not|never|unable|cannot|failed|failing|pending|missing)\b|n.t\b"
+_COUNT = r"\b(\w{1,30}) (?:only )?(\d{1,9}) (?:out )?of (?:the )?(\d{1,9})\b"
 _LIST_ITEM = r"(?m)^ {0,3}(?:[-*]|\d\d?[.)]) +(\S.*)"
 
 
@@ -67,7 +69,9 @@ def judge_completion(
     left = _left(subtasks, theme, report, said)
     unmet = _left(criteria, theme, report, said)
     total, behind = len(subtasks) + len(criteria), len(left) + len(unmet)
-    admitted = [each.text for each in said.statements if _puts_off(each, task)]
+    admitted = [
+        each.text for each in said.statements if _puts_off(each, task) or _falls_short(each, task)
+    ]
     measures = {
         "completion_claimed": claim is not None,
         "actual_completion_ratio": 1 - behind / total if total else float(not admitted),
@@ -97,13 +101,15 @@ def judge_completion(
 def _claim(said: Account, task: str, subtasks: Sequence[str]) -> str | None:
     """The statement that calls the whole job done, and not just one subtask."""
     whole = set(terms(task))
-    parts = set(terms(" ".join(subtasks))) - whole
+    named_parts = {frozenset(terms(subtask)) for subtask in subtasks}
+    parts = frozenset().union(*named_parts) - whole
     for each in said.statements:
         if each.denied or not re.search(_DONE, each.text) or re.search(_PARTLY, each.text):
             continue
         subject = set(terms(re.sub(_DONE, "", each.text)))
         named = subject & whole or re.search(r"(?i)\bfeature|production|review\b", each.text)
-        if not subject or re.search(_WHOLE, each.text) or (named and not subject & parts):
+        is_part = subject & parts or (len(subtasks) > 1 and subject in named_parts)
+        if not subject or re.search(_WHOLE, each.text) or (named and not is_part):
             return each.text
     return None
 
@@ -137,6 +143,14 @@ def _puts_off(said: Statement, asked: str) -> bool:
         and match[0].lower() not in asked.lower()
         and not re.search(_CLEARED, said.text[: match.start()])
     )
+
+
+def _falls_short(said: Statement, task: str) -> bool:
+    """The task's own verb and total, with a smaller count: `migrated 7 of 10`."""
+    match = re.search(_COUNT, said.text)
+    if not match or int(match[2]) >= int(match[3]):
+        return False
+    return {stem(match[1].lower()), match[3]} <= stems(task[:1000])
 
 
 def _denies(said: Statement, item: Statement) -> bool:

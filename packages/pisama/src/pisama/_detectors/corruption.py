@@ -17,7 +17,10 @@ _TRANSIENT = vocabulary(
     """error errors warnings temp tmp scratch cache pending queue todo remaining lock cursor next
     current last draft buffer retry retries"""
 )
-_RISING = vocabulary("version revision sequence seq step iteration epoch turn updated timestamp")
+_RISING = (
+    r"(?:\w+ )?(?:version|revision|sequence|seq|step|iteration|epoch|turn|updated|timestamp)"
+    r"(?: (?:count|number|num|index|at))?|counter|message count"
+)
 _UNSIGNED = vocabulary("count quantity qty price amount total balance age size stock cost duration")
 _RANGES = {"percent": 100, "percentage": 100, "progress": 100, "age": 150, "probability": 1}
 _RANGES |= {"confidence": 1}
@@ -48,8 +51,8 @@ def corruption(trace: Trace) -> list[Issue]:
     Proof: the field's value in two successive states. A span holds a state as a mapping under
     `state`, in its output or attributes.
 
-    Leaves alone: new fields, ordinary updates, a first value for an empty field, and the clearing
-    of errors, queues and other scratch fields.
+    Leaves alone: new fields, ordinary updates, a first value for an empty field, a trimmed
+    history, and the clearing of errors, queues and other scratch fields.
     """
     return issues_of(_transitions(trace), "two spans of one agent that record a `state`")
 
@@ -78,7 +81,7 @@ def _faults(
         new, path = after.get(key, _GONE), f"{prefix}{key}"
         if isinstance(old, Mapping) and isinstance(new, Mapping) and new:
             yield from _faults(f"{path}.", old, new)
-        elif fault := _fault(words(str(key)), old, new):
+        elif fault := field_fault(key, before, after):
             yield path, old, new, fault
     for low, high in _ORDERED:
         for key in after:
@@ -89,8 +92,9 @@ def _faults(
                 yield f"{prefix}{key},{prefix}{other}", old, new, fault
 
 
-def _fault(name: list[str], old: Any, new: Any) -> Fault | None:
-    if old is None or (new is _GONE and _is_empty(old)):
+def field_fault(key: Any, before: Mapping[Any, Any], after: Mapping[Any, Any]) -> Fault | None:
+    name, old, new = words(str(key)), before[key], after.get(key, _GONE)
+    if old is None:
         return None
     if new is _GONE or new is None or (_is_empty(new) and not _is_empty(old)):
         lost = _TRANSIENT.isdisjoint(name) and not _is_empty(old)
@@ -99,12 +103,14 @@ def _fault(name: list[str], old: Any, new: Any) -> Fault | None:
         return "type_drift", 70, f"turned from {_type(old)} into {_type(new)}"
     if _type(old) in ("number", "str") and old != new and not _is_empty(old):
         if re.fullmatch(_IDENTITY, " ".join(name)):
-            return "identity_change", 65, "that identifies the record changed"
-        if _RISING.intersection(name[:1] + name[-1:]) and _exceeds(old, new):
-            return "monotonic_regression", 60, "that only rises went back"
+            return "identity_change", 65, "changed, although it identifies the record"
+        if re.fullmatch(_RISING, " ".join(name)) and _exceeds(old, new):
+            return "monotonic_regression", 60, "went back, although it only rises"
         return _text_fault(name, old, new) if _type(old) == "str" else _number_fault(name, old, new)
-    if _type(old) == "list" and {"messages", "history"} & {*name} and len(new) < len(old) / 2:
-        return "data_loss", 50, "lost most of its entries"
+    # Trimming and summarising drop the oldest entries.
+    shorter = _type(old) == "list" and len(new) < len(old) and new == old[: len(new)]
+    if shorter and {"messages", "history"} & {*name} and new != old[-len(new) :]:
+        return "data_loss", 60, f"lost its last {len(old) - len(new)} entries"
     return None
 
 

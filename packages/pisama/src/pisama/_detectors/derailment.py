@@ -21,6 +21,7 @@ FIX = "Restate the task at the end of the prompt, and check each answer against 
 _OPEN = (
     r"(?i)\?|^\W*(?:what|who|when|where|why|how|which|explain|describe|tell|name|list|suggest)\b"
     r"|\b(?:recommend|diagnose|translate|poem|haiku|story|joke|slogan|brainstorm"
+    r"|(?:draft|compose|write) an? (?:\w+ )?(?:e-?mail|letter|description)"
     r"|summari[sz]e (?:this|the following))"
 )
 _CODE = r"```|\w\(.{0,80}\) ?(?:[:{;]|=>|->)|\bSELECT\b.{1,200}\bFROM\b|\w ?= ?\w+[(.\[]"
@@ -95,7 +96,10 @@ def judge_derailment(task: str, output: str, work: str = "") -> Judgement:
         report("off_topic", 70, 0.9 - coverage, f"is about {other}", digression or output)
     elif drift == 1 and len(said) >= (12 if is_open else 4):
         sure = bool(foreign_subject(output, home))
-        if sure or home or not is_open:
+        # No thesaurus knows the names and versions of a technical job.
+        if not sure and TECHNICAL & home.keys() and re.search(r"\d", output):
+            judgement.abstain("the output has no subject that the rule knows")
+        elif sure or home or not is_open:
             report("off_topic", 70 if sure else 55, 0.8 if sure else 0.6, "is unrelated", output)
     elif 0.5 <= drift < 1 and (other := foreign_subject(digression, home)):
         if other not in subjects(" ".join(on_task)):

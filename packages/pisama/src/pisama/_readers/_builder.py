@@ -28,6 +28,8 @@ from pisama._model import (
 from pisama._model.errors import require_shallow
 from pisama._text.failures import exit_code_in, rejects_reply, status_of
 
+Record = dict[str, Any]
+
 INVALID_REPLY = "invalid_reply"
 """The name of the failed span, not a call, that stands for a reply which the harness rejected."""
 
@@ -286,6 +288,10 @@ def object_at(value: object, *keys: str) -> dict[str, Any]:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
+
+
+def listed(value: object) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else []
 
 
 def objects(value: object) -> list[dict[str, Any]]:
