@@ -1,7 +1,6 @@
 """Reads a Claude Code session: its main file, its agents' files and its teammates' sessions."""
 
 import re
-from collections.abc import Iterator
 
 from pisama._model import (
     MAIN_AGENT,
@@ -37,7 +36,7 @@ def _recognises(source: Source) -> bool:
     )
 
 
-def _read(source: Source) -> Iterator[Trace]:
+def _read(source: Source) -> list[Trace]:
     clipper = Clipper()
     threads = Threads(source, clipper)
     first = threads.first
@@ -75,7 +74,7 @@ def _read(source: Source) -> Iterator[Trace]:
     for span in spans:
         span.trace_id = session_id
     agents = list(tree.agents.values())
-    yield Trace(session_id, spans, metadata, agents, _cut_short(own, facts), facts=facts)
+    return [Trace(session_id, spans, metadata, agents, _cut_short(own, facts), facts=facts)]
 
 
 def _join_teammates(source: Source, tree: Tree, facts: Facts, clipper: Clipper) -> None:

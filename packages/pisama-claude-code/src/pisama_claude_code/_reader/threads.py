@@ -68,6 +68,8 @@ class Threads:
         self._seen: set[str] = set()
         self._chains: dict[str | None, Thread] = {}
         self._unread: dict[str, Path] = {}
+        # Shared, they save a sixth of a span's memory.
+        self._empties: tuple[Any, ...] = ({}, {}, []) if source.read_only else ()
         self._read_session(source)
 
     def _read_session(self, source: Source) -> None:
@@ -292,18 +294,13 @@ class Threads:
         name: str,
         arguments: dict[str, Any] | None = None,
     ) -> Span:
-        span = Span(
-            span_id=span_id,
-            name=name,
-            kind=kind,
-            platform=Platform.CLAUDE_CODE,
-            start_time=_time(record.timestamp) or UNTIMED,
-            status=SpanStatus.OK,
-            input_data=arguments,
-            cwd=record.cwd and intern(record.cwd),
-            file=self._file,
-            line=line,
-        )
+        # With keywords throughout, making a span takes twice as long.
+        start, platform = _time(record.timestamp) or UNTIMED, Platform.CLAUDE_CODE
+        span = Span(span_id, None, None, name, kind, platform, {}, start, input_data=arguments)
+        span.status, span.cwd = SpanStatus.OK, record.cwd and intern(record.cwd)
+        span.file, span.line = self._file, line
+        if self._empties and (kind is SpanKind.TOOL or kind is SpanKind.LLM):
+            span.platform_metadata, span.attributes, span.events = self._empties
         thread.spans.append(span)
         return span
 

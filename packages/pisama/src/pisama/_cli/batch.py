@@ -1,5 +1,6 @@
 """A command's run over many files, from its options to its exit code."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -10,8 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO, cast
 
-from rich.console import Console
-
 from pisama._cli.options import IGNORE_FILE, stop, warn
 from pisama._cli.progress import with_progress
 from pisama._engine.batch import find_tasks, process_pool, run_tasks
@@ -20,7 +19,6 @@ from pisama._engine.registry import select
 from pisama._model import FAILURE, WARNING
 from pisama._model.files import write_atomically
 from pisama._reports.json import JsonReport
-from pisama._reports.terminal import TerminalReport
 from pisama._reports.totals import Report, Totals
 
 _LEVELS = {"info": 0, "warning": WARNING, "error": FAILURE, "failure": FAILURE, "critical": 80}
@@ -73,6 +71,10 @@ def report(
         if as_json:
             reports.append(JsonReport(sys.stdout, totals, min_severity or 0, with_analysis))
         else:
+            from rich.console import Console
+
+            from pisama._reports.terminal import TerminalReport
+
             shown_from = WARNING if min_severity is None else min_severity
             reports.append(TerminalReport(Console(), totals, shown_from, quiet))
         for result in stack.enter_context(closing(results(paths, job, workers, dask))):
@@ -98,6 +100,7 @@ def results(
     if dask:
         paths = [path.absolute() for path in paths]
     tasks = list(dict.fromkeys(find_tasks(paths, job.reader)))
+    gc.freeze()  # What is loaded by now stays: neither workers nor the exit need look through it.
     with (
         _executor(min(workers or _cores(), len(tasks)), dask) as executor,
         closing(run_tasks(job, tasks, executor)) as batches,

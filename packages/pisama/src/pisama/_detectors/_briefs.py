@@ -75,8 +75,9 @@ def retry_of(team: Team, agent: Agent) -> Agent | None:
     """The later agent that was given the job of one that brought no result."""
     ended = team.end(agent) if agent.outcome is not AgentOutcome.UNKNOWN else None
     index = bisect_right(team.by_start, ended or team.start(agent), key=team.start)
+    title = _title(agent)
     scored = [
-        (likeness(agent.brief, other.brief) + 0.7 * (_title(agent) == _title(other) != ""), other)
+        (likeness(agent.brief, other.brief) + 0.7 * (title == _title(other) != ""), other)
         for other in team.by_start[index : index + NEARBY]
         if other.parent_id == agent.parent_id and not together(team, agent, other)
     ]

@@ -82,6 +82,8 @@ def claims_in(text: str, *, done: bool = True) -> Iterator[Claim]:
         text = "\n".join(filter(_hints_at_checks, lines))
     for piece in sentences(_plain(text)) if text else ():
         line = "" if piece.text.endswith("?") else piece.text[:400].lower()
+        if not (done or _hints_at_checks(line)):
+            continue
         hedge = re.search(_HEDGE, line)
         stop = hedge.start() if hedge else len(line)
         for match in re.finditer(_PASSES, line[:stop]):
@@ -118,4 +120,5 @@ def _hints_at_checks(text: str) -> bool:
 
 def _plain(text: str) -> str:
     prose = "\n".join(text.split("```")[::2])
-    return re.sub(r"(?m)^>.*|[*`]", "", prose).replace("\u2019", "'")
+    prose = re.sub(r"\n>.*", "\n", f"\n{prose}")[1:]
+    return prose.replace("*", "").replace("`", "").replace("\u2019", "'")

@@ -44,7 +44,12 @@ class Repeats:
             self._seen[key] = _Seen(self._position)
             if len(self._seen) > self._memory:
                 self._once.pop(self._seen.popitem(last=False)[0], None)
+            return 1
         return self.count(key)
+
+    def clear(self) -> None:
+        self._seen.clear()
+        self._once.clear()
 
     @property
     def fresh(self) -> bool:

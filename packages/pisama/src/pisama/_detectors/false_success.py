@@ -242,10 +242,9 @@ def _on_lost_changes(team: Team) -> Iterator[tuple[Span, str, Proof]]:
             writers[span.path].add(span.agent_id)
     if all(len(agents) < 2 for agents in writers.values()):
         return
-    by_id = {span.span_id: span for span in team.trace.spans}
-    for conflict in write_conflict.write_conflict(team.trace):
-        if conflict.severity < FAILURE:
-            continue
+    grave = [each for each in write_conflict.write_conflict(team.trace) if each.severity >= FAILURE]
+    by_id = {span.span_id: span for span in team.trace.spans} if grave else {}
+    for conflict in grave:
         writes = [
             (by_id[k], item["excerpt"]) for item in conflict.evidence for k in item["span_ids"]
         ]

@@ -91,7 +91,8 @@ class LoopWatcher(Watcher):
             self._start_afresh()
             return None
         if span.action:
-            self._unanswered, self._new_call_running = Repeats(self._memory), False
+            self._unanswered.clear()
+            self._new_call_running = False
         if not ran(span):
             return None
         key = self._asked[1] if self._asked and self._asked[0] is span else call_key(span)

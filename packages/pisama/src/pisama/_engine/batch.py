@@ -1,5 +1,6 @@
 """Many files: finding them, and sharing them among workers."""
 
+import gc
 import os
 import signal
 from collections import deque
@@ -67,10 +68,12 @@ def _is_one_run(folder: Path, reader: str | None) -> bool:
 def process_pool(workers: int | None = None) -> Executor:
     from concurrent.futures import ProcessPoolExecutor
 
-    # On Ctrl-C a worker ends at once, without a traceback.
-    return ProcessPoolExecutor(
-        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
-    )
+    return ProcessPoolExecutor(workers, initializer=_start_worker, initargs=gc.get_threshold()[:1])
+
+
+def _start_worker(threshold: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # On Ctrl-C it ends at once, without a traceback.
+    gc.set_threshold(threshold)  # Only a forked worker inherits it.
 
 
 def run_tasks(

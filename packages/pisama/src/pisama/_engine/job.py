@@ -70,7 +70,7 @@ class Job:
 
     def __call__(self, path: Path, named: bool) -> list[FileResult]:
         skipped = [FileResult(str(path), "skipped")]
-        source = Source(path)
+        source = Source(path, read_only=True)
         results = []
         try:
             if not named and not self._worth_reading(source):

@@ -28,8 +28,11 @@ _DOCUMENT_START = re.compile(rb"\s*(?:\[\s*\{|\{\s*\n\s+\")")
 class Source:
     """One input. `Source(path)` reads on use; `Source(value=...)` wraps parsed data."""
 
-    def __init__(self, path: Path | None = None, *, value: Any = None) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path | None = None, *, value: Any = None, read_only: bool = False
+    ) -> None:
+        """With `read_only`, no caller gets the trace to change, so its spans may share parts."""
+        self.path, self.read_only = path, read_only
         self.file = None if path is None else str(path)
         self.name = self.file or "the input"
         self.warnings: list[str] = []

@@ -1,7 +1,7 @@
 """The JSON report."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
 from typing import Any, TextIO
 
 from pisama._engine.job import FileResult
@@ -23,8 +23,8 @@ class JsonReport:
         self._kept: list[dict[str, Any]] | None = [] if with_analysis else None
 
     def add(self, result: FileResult) -> None:
-        entry = {key: value for key, value in asdict(result).items() if key != "_view"}
-        entry["issues"] = [i for i in entry["issues"] if i["severity"] >= self._min_severity]
+        entry = {key: value for key, value in vars(result).items() if key != "_view"}
+        entry["issues"] = [vars(i) for i in result.issues if i.severity >= self._min_severity]
         entry["last_active"] = result.last_active and result.last_active.isoformat()
         entry["failed"] = self._totals.fails(result)
         entry["detectors_run"] = len(result.detector_assessments)
@@ -56,4 +56,8 @@ def _as_one_analysis(entries: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _dumps(value: Any) -> str:
-    return json.dumps(value, default=str)
+    return json.dumps(value, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

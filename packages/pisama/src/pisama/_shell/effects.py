@@ -25,6 +25,7 @@ _WAITS = re.compile(
     r"|gh (?:run (?:watch|view|list)|pr checks)|kubectl (?:wait|rollout status)|docker wait"
     r"|aws \S+ wait"
 )
+_MAY_WAIT = ("sleep", "wait", "pg_isready", "-f", "gh ", "rollout")
 # Programs that change each file named, with their options that take a value.
 _CHANGES_OPERANDS = {
     "rm": "",
@@ -96,6 +97,8 @@ def only_reads(text: str) -> bool:
 
 def waits(text: str) -> bool:
     """True if it sleeps, follows a log or asks after a job that runs elsewhere."""
+    if not any(map(text.lower().__contains__, _MAY_WAIT)):
+        return False
     return any(_WAITS.match(" ".join([each.name, *each.args])) for each in simple_commands(text))
 
 

@@ -54,12 +54,13 @@ _RULES = (
     ("ip", "0.0", r"(?<![\w.])(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}(?!\.?\w)"),
 )
 _SIGNS = [(sign, (kind, pattern)) for kind, signs, pattern in _RULES for sign in signs.split()]
-_FOLDED = bytes.maketrans(b" _123456789" + bytes(range(128, 256)), b"--" + b"0" * 137)
+_FOLDED = bytes.maketrans(b" _123456789" + bytes(range(192, 256)), b"--" + b"0" * 73)
+_CONTINUING = bytes(range(128, 192))
 
 
 def _outline(text: str) -> str:
     """In lower case, with `-` for a space or `_`, and `0` for any digit and all but ASCII."""
-    return text.encode(errors="replace").lower().translate(_FOLDED).decode()
+    return text.encode(errors="replace").lower().translate(_FOLDED, _CONTINUING).decode()
 
 
 def _rules_for(text: str) -> Iterable[tuple[str, str]]:
