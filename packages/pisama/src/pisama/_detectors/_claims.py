@@ -82,7 +82,7 @@ def claims_in(text: str, *, done: bool = True) -> Iterator[Claim]:
         text = "\n".join(filter(_hints_at_checks, lines))
     for piece in sentences(_plain(text)) if text else ():
         line = "" if piece.text.endswith("?") else piece.text[:400].lower()
-        if not (done or _hints_at_checks(line)):
+        if not (done or (_hints_at_checks(line) and re.search(_PASSES, line))):
             continue
         hedge = re.search(_HEDGE, line)
         stop = hedge.start() if hedge else len(line)

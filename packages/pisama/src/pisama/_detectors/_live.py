@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
 from pisama._model import (
     FAILURE,
@@ -59,14 +59,19 @@ def ran(span: Span) -> bool:
     return span.action is not None and span.status not in (SpanStatus.BLOCKED, SpanStatus.CANCELLED)
 
 
-def replay(trace: Trace, watch: Callable[[], Watcher]) -> Iterator[Issue]:
+def replay(
+    trace: Trace, watch: Callable[[], Watcher], worth: Callable[[list[Span]], bool] = bool
+) -> Iterator[Issue]:
     """Show each agent's spans to a watcher as a hook would, and give one issue for each event.
 
-    Issues that first cite the same span are about one event.
+    Issues that first cite the same span are about one event. A watcher starts afresh on news, so
+    each turn stands alone, and `worth` passes over those whose calls plainly give no issue.
     """
     if not trace.calls:
         raise Abstain("the trace has no tool calls")
-    for spans in trace.by_agent().values():
+    for spans in (turn for spans in trace.by_agent().values() for turn in _turns(spans)):
+        if not worth([span for span in spans if span.action]):
+            continue
         events: dict[str, Issue] = {}
         replies: dict[str, dict[str, Span]] = {}
         for issue, reply in _raised(spans, watch()):
@@ -84,6 +89,11 @@ def replay(trace: Trace, watch: Callable[[], Watcher]) -> Iterator[Issue]:
             if trace.cut_short and issue.outcome == "open":
                 issue.outcome = "unknown"
             yield issue
+
+
+def _turns(spans: list[Span]) -> Iterator[list[Span]]:
+    news = (end for end, span in enumerate(spans, 1) if brings_news(span) and span.is_complete)
+    return (spans[start:end] for start, end in pairwise([0, *news, len(spans)]))
 
 
 def _raised(spans: list[Span], watcher: Watcher) -> Iterator[tuple[Issue, Span | None]]:

@@ -1,5 +1,5 @@
 import os
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -34,7 +34,11 @@ def loop(trace: Trace) -> Iterator[Issue]:
     Leaves alone: different files, paging, a rerun after an edit, polling and waiting, and calls
     that were refused or cancelled.
     """
-    return replay(trace, LoopWatcher)
+    return replay(trace, LoopWatcher, _any_thrice)
+
+
+def _any_thrice(calls: list[Span]) -> bool:
+    return len(calls) >= 3 and max(Counter(map(call_key, calls)).values()) >= 3
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pisama._detectors._live import brings_news, call_key, ran, replay
 from pisama._detectors._polling import is_polling
-from pisama._model import Issue, Span, Trace, Watcher, detector
+from pisama._model import Issue, Span, SpanStatus, Trace, Watcher, detector
 from pisama._text.evidence import cite, describe, excerpt
 
 _FIX = (
@@ -31,7 +31,12 @@ def tool_failure_cascade(trace: Trace) -> Iterator[Issue]:
     Leaves alone: calls that a person, a rule or a hook refused, calls cancelled by a sibling's
     error, and checks on something that is not up yet.
     """
-    return replay(trace, CascadeWatcher)
+    return replay(trace, CascadeWatcher, _three_in_a_row)
+
+
+def _three_in_a_row(calls: list[Span]) -> bool:
+    results = (call for call in calls if ran(call) and call.status is not SpanStatus.IN_PROGRESS)
+    return b"\1\1\1" in bytes(call.failed for call in results)
 
 
 class CascadeWatcher(Watcher):

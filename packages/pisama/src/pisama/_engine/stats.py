@@ -1,5 +1,6 @@
 """The counts that a report shows for a run."""
 
+from operator import attrgetter
 from typing import Any
 
 from pisama._model import Action, Platform, SpanKind, SpanStatus, Trace, Usage
@@ -11,12 +12,12 @@ def stats(trace: Trace) -> dict[str, Any]:
     """Calls, errors, sub-agents and tokens, without the work that another file's result counts."""
     elsewhere = {agent.agent_id for agent in trace.agents if agent.separate}
     calls = errors = delegations = 0
-    usage = Usage()
+    used = []
     for span in trace.spans:
         if span.agent_id in elsewhere:
             continue
         if span.usage:
-            usage += span.usage
+            used.append(span.usage)
         # A tool span without an action is a result whose call is missing from the log.
         if span.action or span.kind is SpanKind.TOOL:
             calls += span.action is not None
@@ -30,5 +31,5 @@ def stats(trace: Trace) -> dict[str, Any]:
         "tool_calls": calls,
         "tool_errors": errors,
         "subagents": delegations,
-        "usage": usage.to_dict(),
+        "usage": {name: sum(map(attrgetter(name), used)) for name in Usage().to_dict()},
     }

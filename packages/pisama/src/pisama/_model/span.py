@@ -154,9 +154,10 @@ class Span(Stored):
     """The 1-based position of the record, in a format without lines."""
 
     def __post_init__(self) -> None:
+        if self.action is None and self.kind != SpanKind.TOOL:
+            return
         arguments = self.input_data or {}
-        if self.action is None and self.kind == SpanKind.TOOL:
-            self.action = classify(self.name, arguments)
+        self.action = self.action or classify(self.name, arguments)
         if self.action is Action.RUN:
             self.command = self.command or first_argument(arguments, COMMAND_KEYS)
         elif self.action in (Action.READ, Action.WRITE, Action.SEARCH):

@@ -52,7 +52,7 @@ def classify(name: str, arguments: Mapping[str, Any]) -> Action:
     key = name.lower().replace("_", "").replace("-", "")
     if key in _EDITORS:
         return Action.READ if arguments.get("command") == "view" else Action.WRITE
-    return _ACTIONS.get(key, Action.FETCH if name.startswith("mcp__") else Action.OTHER)
+    return _ACTIONS.get(key) or (Action.FETCH if name.startswith("mcp__") else Action.OTHER)
 
 
 def first_argument(arguments: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:

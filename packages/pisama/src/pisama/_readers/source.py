@@ -60,11 +60,8 @@ class Source:
         """The sample, parsed only as far as it is asked for."""
         if self.is_folder or self.start.startswith(b"SQLite format 3"):
             return iter(())
-        if self._streamed or (self.path and self._document is _LINES):
-            items: Iterable[Any] = (self._parse_line(*line, Any) for line in self.lines())
-        else:
-            items = self.data if isinstance(self.data, list) else [self.data]
-        return (item for item in islice(items, _SAMPLE_RECORDS) if isinstance(item, dict))
+        items = islice(self._decode_all(Any), _SAMPLE_RECORDS)
+        return (item for _, _, item in items if isinstance(item, dict))
 
     @cached_property
     def first(self) -> dict[str, Any]:
@@ -172,21 +169,22 @@ class Source:
 
     def _decode_all(self, kind: Any) -> Iterator[tuple[int | str, int | None, Any]]:
         if self._streamed or self._document is _LINES:
+            decoder = _decoder(kind)
             for number, line in self.lines():
-                yield number, number, self._parse_line(number, line, kind)
+                yield number, number, self._parse_line(number, line, decoder)
         else:
             items = self.data if isinstance(self.data, list) else [self.data]
             for number, item in enumerate(items, 1):
                 yield f" item {number}", None, _convert(item, kind)
 
-    def _parse_line(self, number: int, line: bytes, kind: Any) -> Any:
+    def _parse_line(self, number: int, line: bytes, decoder: msgspec.json.Decoder[Any]) -> Any:
         """The record, or the `ValueError` that says why there is none."""
         try:
             try:
-                record = _decoder(kind).decode(line)
+                record = decoder.decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError):
                 # JavaScript writes lone surrogates and Python writes NaN; msgspec takes neither.
-                record = _convert(json.loads(line.decode("utf-8-sig", "replace")), kind)
+                record = _convert(json.loads(line.decode("utf-8-sig", "replace")), decoder.type)
         except RecursionError:
             raise over_limit(f"{self.name}:{number}: the nesting", "PISAMA_MAX_NESTING") from None
         except ValueError:
