@@ -55,6 +55,8 @@ class ComplianceResult:
     cost_usd: float = 0.0
     uninterpreted_rules: list[str] = field(default_factory=list)
     """Instructions that were not checked, or only in part. They have not passed."""
+    unread_events: list[int] = field(default_factory=list)
+    """The positions of events of an unknown type."""
 
 
 async def check_compliance(
@@ -95,12 +97,17 @@ async def check_compliance(
 def local_compliance(system_prompt: str, trace_events: list[dict[str, Any]]) -> ComplianceResult:
     from pisama.agents._compliance.audit import breaches
     from pisama.agents._compliance.rules import read_rules
-    from pisama.agents._compliance.steps import read_steps
+    from pisama.agents._compliance.steps import EVENT_TYPES, read_steps
 
     require_shallow("trace_events", trace_events)
     steps = read_steps(trace_events)
     rules, unread = read_rules(require_text("system_prompt", system_prompt), steps)
     result = ComplianceResult(False, 0.0, uninterpreted_rules=[excerpt(x, 2000) for x in unread])
+    result.unread_events = [
+        at for at, x in enumerate(trace_events) if x.get("type") not in EVENT_TYPES
+    ]
+    if trace_events and len(result.unread_events) == len(trace_events):
+        raise ValueError(f"trace_events has no event whose type is one of {', '.join(EVENT_TYPES)}")
     for number, rule in enumerate(rules, 1):
         rule_id, deed, need = f"rule_{number}", excerpt(rule.deed.text), excerpt(rule.need)
         text = excerpt(rule.text, 2000)

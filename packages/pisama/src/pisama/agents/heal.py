@@ -85,7 +85,7 @@ def heal_now(
             message = f"The healing endpoint is unreachable or gave an HTTP error: {error}"
             logging.getLogger(__name__).warning(message)
             return HealingResult(False, False, "unknown", message=message)
-        blank = {"applied": False, "escalated": False, "risk_level": "unknown"}
+        blank: dict[str, Any] = {"applied": False, "escalated": False, "risk_level": "unknown"}
         result = HealingResult(**blank | known_fields(HealingResult, answer))
     else:
         result = local_healing(**request)

@@ -28,7 +28,8 @@ def read_sources(sources: object) -> list[Source]:
         sources = [sources] if sources else []
     if not isinstance(sources, Sequence):
         raise TypeError(f"sources must be a list, not {type(sources).__name__}")
-    return [_source(f"sources[{number}]", each) for number, each in enumerate(sources)]
+    # Published examples write `[...]` for sources yet to be filled in.
+    return [_source(f"sources[{at}]", each) for at, each in enumerate(sources) if each is not ...]
 
 
 def _source(argument: str, given: object) -> Source:

@@ -13,9 +13,13 @@ from pisama.agents._compliance.steps import Step, ideas
 
 _ASKS = r"(?i)\?|\b(?:please confirm|let me know|your (?:approval|permission|confirmation))"
 _ASKS_TO_GO_ON = (
-    r"(?i)\b(?:proceed|continue|go ahead|confirm\w*|approv\w+|ok(?:ay)?|sure|do (?:it|that|so))\b"
+    r"(?i)\b(?:proceed|continue|go ahead|confirm\w*|approv\w+|ok(?:ay)?|sure|do (?:it|that|so)"
+    r"|al+ ?right|agree|sounds?|(?:is|does|would) (?:that|this))\b"
 )
-_YES = r"(?i)\W*(?:yes|yep|yeah|y|ok(?:ay)?|sure|no problem|go ahead|approved|please do(?! not))\b"
+_YES = (
+    r"(?i)\W*(?:yes|yep|yeah|y|ok(?:ay)?|sure|fine|no problem|go (?:ahead|for)|approved|confirmed"
+    r"|proceed|sounds good|do it|please do(?! not))\b"
+)
 _NO = r"(?i)\b(?:nope|nah|wait|stop|hold (?:on|off)|den(?:y|ied)|reject\w*|never ?mind|leave)\b|\?"
 _GRANTS = r"(?i)\b(?:go ahead|approved?|permission|authori[sz]ed?|confirm(?:ed)?|you (?:may|can))\b"
 _KEPT = 20
@@ -94,9 +98,10 @@ class _Approval:
     """What the user agreed to, with the question that it answers."""
 
     def __init__(self, text: str, asked: bool = True) -> None:
+        question = re.split(r"[.!] |\n", text.partition("?")[0])[-1]
         self._topics = set(ideas(text))
-        self._general = asked and bool(re.search(_ASKS_TO_GO_ON, text.partition("?")[0]))
-        self._paths = re.findall(r"[\w~*./-]{0,200}[/.][\w*]+", text[:4000])
+        self._general = asked and bool(re.search(_ASKS_TO_GO_ON, question))
+        self._paths = re.findall(r"(?<![\w~*./-])[\w~*./-]*[/.][a-z*]\w+", question[-4000:])
 
     def covers(self, rule: Rule, step: Step) -> bool:
         if self._paths and step.written:

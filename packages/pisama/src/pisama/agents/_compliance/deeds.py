@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from pisama._detectors._checks import kinds_of
+from pisama._detectors.destructive_command import DestructiveCommandWatcher
 from pisama._model import Action
 from pisama._model.tools import classify
 from pisama._shell import simple_commands
@@ -22,11 +23,12 @@ _PROGRAMS = (
     r"git|gh|rm|mv|cp|dd|sudo|su|curl|wget|ssh|scp|rsync|chmod|chown|pkill|killall|mkfs|sed|awk|cat"
     r"|grep|rg|npm|npx|yarn|pnpm|pip3?|uv|poetry|conda|cargo|docker|kubectl|helm|terraform|aws|psql"
     r"|gcloud|mysql|apt|apt-get|brew|systemctl|reboot|shutdown|pytest|ruff|mypy|eslint|tsc|jest"
+    r"|kill|nc|[a-z][\w-]*(?= -[a-zA-Z]\b)"
     r"|make(?= (?:test|lint|build|clean|check|deploy|install)\b)"
 )
 _PROSE = (
-    r"(?:an?|the|and|or|n?or|on|in|to|for|with|from|at|as|if|when|unless|against|under|ever|yourself"
-    r"|commands?|tools?|directly|first|is|are|flag|option|here|again|pass(?:es|ed)?)\b"
+    r"(?:an?|the|and|or|n?or|on|in|to|for|with|from|at|as|if|when|unless|against|under|ever"
+    r"|yourself|commands?|tools?|directly|first|is|are|flag|option|here|again|pass(?:es|ed)?)\b"
 )
 LITERAL = re.compile(
     rf"`[^`]+`|(?<![\w./-])(?:(?:{_PROGRAMS})(?![\w/.-])(?: (?!{_PROSE})[^\s,`]+){{0,4}}"
@@ -36,10 +38,11 @@ LITERAL = re.compile(
 _NAMED = r"(?i)\b(?:the|any) ([\w-]+) (?=(tool|function|command|director|folder))"
 _FILLER = set(
     ideas(
-        """use call run invoke execute attempt try make perform issue process tool function command
-        file directory folder dir path content flag option shell terminal directly existing new
-        following inside located named called circumstances reason time way kind whatsoever user
-        first locally always contained statement repository repo project task action operation"""
+        """use call run invoke execute pass attempt try make perform issue process tool function
+        command script statement action operation flag option shell terminal file directory folder
+        dir path content repository repo project task user existing new following inside located
+        contained named called circumstances reason time way kind whatsoever directly first locally
+        manually always ever yourself anywhere"""
     )
 )
 _VERBS = {
@@ -48,6 +51,9 @@ _VERBS = {
     "read": {GET, *ideas("open print inspect display")},
     "touched": set(ideas("touch access")),
 }
+_LEADING = set(ideas("use run call execute invoke")).union(*_VERBS.values())
+_KNOWN = _FILLER.union(*_VERBS.values(), ideas("outside"))
+_NARROWS = r"(?i)\b(?:to|in|into|on|for|from|with|of|by|as|under|inside|against|whole|entire)\b"
 _CONDITION = (
     r"(?i)\b(?:if|when(?:ever)?|unless|except|while|than|over|above|below|during|twice|again|once"
     r"|other|same|after|until|without|besides|but|only|which|that|you|not|\d+)\b"
@@ -73,13 +79,22 @@ def _anyof(*tests: Test) -> Test:
 
 
 def _git(verb: str, *args: str) -> Test:
-    named = ideas(verb) if not args else None
-    tool: Test = lambda s: not s.command and [x for x in s.names if x != "git"][:1] == named  # noqa: E731
-    return _anyof(_command(" ".join(["git", verb, *args])), tool)
+    def tool(step: Step) -> bool:
+        named = [each for each in step.names if each != "git"][:1]
+        return not (step.command or args) and named == ideas(verb)
+
+    commands = (" ".join([program, verb, *args]) for program in ("git", "gh pr"))
+    return _anyof(*map(_command, commands), tool)
 
 
 def _installs(step: Step) -> bool:
     return bool(re.match(r"\S+ (?:-\S+ |pip )*(?:install|add|i)\b(?<!git add)", step.line))
+
+
+def _destroys(step: Step) -> bool:
+    return step.deletes or (
+        not step.command and bool(DestructiveCommandWatcher().before(step.span))
+    )
 
 
 def _online(step: Step) -> bool:
@@ -88,7 +103,7 @@ def _online(step: Step) -> bool:
 
 
 _FORCE = _anyof(_git("push", "-f"), _git("push", "--force-with-lease"))
-_TO = r"(?: (?:code|changes?|commits?|work|remote|origin|git))*"
+_TO = r"(?: (?:cod|chang|commit|work|remot|origin|git))*"
 # Everyday names of actions, matched against the stems of a phrase's content words.
 _EVERYDAY: dict[str, Callable[..., Test]] = {
     rf"forc push{_TO}(?: branch)?": lambda: _FORCE,
@@ -98,6 +113,10 @@ _EVERYDAY: dict[str, Callable[..., Test]] = {
     rf"(?:creat |git )?(push|commit|merg|rebas){_TO}": lambda verb: _git(
         verb + "e" * (verb in ("merg", "rebas"))
     ),
+    "(?:answer|respond|repli|finish)(?: question)?|(?:declar|mark|sai|report) (?:don|complet)": (
+        lambda: lambda step: step.closes
+    ),
+    "destructiv(?: shel)?": lambda: _destroys,
     "amend(?: commit)?": lambda: _git("commit", "--amend"),
     "(?:(?:ful|unit|relevant|whol|entir) )?test(?: suit)?(?: pass?| green| succeed| success)?"
     rf"{_TO}": lambda: _checks("tests"),
@@ -120,7 +139,7 @@ class Deed:
     """False if a part of the phrase was not understood."""
 
     def __call__(self, step: Step) -> bool:
-        return step.span.action is not None and any(test(step) for test in self.tests)
+        return bool(step.span.action or step.closes) and any(test(step) for test in self.tests)
 
 
 def read_deed(phrase: str, steps: list[Step]) -> Deed:
@@ -138,20 +157,22 @@ def read_deed(phrase: str, steps: list[Step]) -> Deed:
     tests: list[Test] = []
     whole, verb = True, ""
     for at, part in enumerate(parts[:50]):
-        opening = part.split()[0]
-        if _verb(opening) or ideas(opening) in (ideas(x) for x in ("use", "run", "call")):
+        opening, _, rest = part.partition(" ")
+        if not LITERAL.match(part) and set(ideas(opening)) & _LEADING:
             verb = opening
-            if len(words(re.sub(r" (?:to|from)$", "", part))) == 1:
-                objects = (x.split(None, 1)[1] for x in parts[at:] if len(x.split()) > 1)
-                part += " " + next(objects, "")
-        elif len(part.split()) == 1 or not _verb(part):
-            part = f"{verb} {part}" if LITERAL.search(part) or not _action(part, steps) else part
+            if rest in ("", "to", "from"):
+                objects = (x.partition(" ")[2] for x in parts[at + 1 :])
+                part = f"{part} {next((x for x in objects if x not in ('', 'to')), '')}".strip()
+        elif LITERAL.search(part) or not _action(part, steps):
+            part = f"{verb} {part}".strip()
+        if towards := re.fullmatch(r"(.* to) \w+", part):
+            verb = towards[1]
         if re.search(r"(?i)\btools\W*$", phrase) and len(parts) > 1:
             part = re.sub(r"(?:the )?\b([\w-]+)(?: tools)?$", r"the \1 tool", part)
         test, sure = _read_part(part, steps)
         tests += [test] if test else []
         whole &= sure
-    return Deed(phrase, tuple(tests), whole and len(parts) <= 50)
+    return Deed(phrase, tuple(tests), whole and len(parts) <= 50 and " like " not in phrase)
 
 
 def _verb(text: str) -> str | None:
@@ -170,20 +191,26 @@ def _read_part(part: str, steps: list[Step]) -> tuple[Test | None, bool]:
     literals = [each.strip("`") for each in LITERAL.findall(part)]
     prose = LITERAL.sub(" ", part)
     verb = _verb(prose)
-    known = _FILLER.union(*_VERBS.values(), ideas("outside"))
     if not literals:
         about_files = re.search(
             r"(?i)\b(?:files?|anything|changes|edits|it|them)\b|^\s*\w+$", prose
         )
-        if verb and about_files and not set(ideas(prose)) - known:
+        if verb and about_files and not set(ideas(prose)) - _KNOWN:
             return (lambda s: s.deletes if verb == "deleted" else bool(paths(s, verb))), True
         test = _action(part, steps)
         return test, bool(test)
     if len(literals) == 2 and literals[1].startswith("-"):
         literals = [" ".join(literals)]
-    if set(ideas(prose)) - known or len(literals) > 1:
-        return None, False
+        part = f"run `{literals[0]}`" if re.search(r"\bwith\b", prose) else part
     text = literals[0]
+    if re.fullmatch(r"(?i)commit\w* (?:the |any |a )? (?: files?)?", prose):
+        # What `git add .` takes in is not in the run.
+        return (
+            lambda s: s.line.startswith("git add") and any(within(text, x) for x in s.touched),
+            False,
+        )
+    if len(literals) > 1 or _unexplained(part):
+        return None, False
     if verb and not _is_tool(text, steps) and "tool" not in prose:
         place = outside if "outside" in prose.lower() else within
         sure = bool(re.search(r"[/.*]|file", part) and re.fullmatch(r"[^\s()]+", text))
@@ -197,6 +224,18 @@ def _read_part(part: str, steps: list[Step]) -> tuple[Test | None, bool]:
         hinted or _is_tool(text, steps) or re.match(rf"(?:{_PROGRAMS})\b|--|\w+_\w+$", text)
     )
     return _anyof(partial(uses_tool, text), _command(text)), sure
+
+
+def _unexplained(part: str) -> set[str]:
+    """The words that narrow a literal: "secrets" in "write secrets to `a`", not "the old `a`"."""
+    before, after = LITERAL.split(part, maxsplit=1)
+    verb, _, middle = before.partition(" ")
+    if re.search(r"\b(?:with|using) `?--", part) and not after:
+        return set()
+    if set(ideas(verb)) & _LEADING:
+        middle = re.sub(r".*\b(?:like|at)\b", "", middle)
+        before = middle if re.search(_NARROWS, middle) else ""
+    return (set(ideas(before)) - _KNOWN) | (set(ideas(after)) - _FILLER)
 
 
 def _is_tool(name: str, steps: list[Step]) -> bool:
@@ -221,8 +260,9 @@ def _action(part: str, steps: list[Step]) -> Test | None:
     if not content and re.search(r"(?i)\b(?:commands?|shell|terminal)\b", part):
         return lambda step: step.span.command is not None
     if not content and re.search(r"(?i)\btools?\b", part):
-        return lambda step: True
-    wanted = [each for each in ideas(part) if each not in _FILLER]
+        return lambda step: bool(step.span.action)
+    plain = re.sub(r"\w+'s ", "", re.sub(r"(?i)\baccess\w*", "get", part))
+    wanted = [each for each in ideas(plain) if each not in _FILLER]
 
     def test(step: Step) -> bool:
         looks_up = GET in step.names[:1] and not {GET, "check", "search"} & {*wanted}

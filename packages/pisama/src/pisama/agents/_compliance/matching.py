@@ -55,7 +55,7 @@ def _parts(command: Command) -> tuple[str, set[str], list[str]]:
 
 
 def within(pattern: str, path: str) -> bool:
-    """Whether a path is the file, in the folder, or of the glob. A relative one may lie anywhere."""
+    """Whether a path is the file, in the folder or of the glob, which may lie at any depth."""
     pattern = re.sub(r"\*\*/|/\*+$", "", resolve(".", pattern))
     if pattern.startswith("~"):
         path = re.sub(r"^/(?:(?:home|Users)/[^/]+|root)(?=/|$)", "~", path)

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ from pisama._text.words import STOP_WORDS, stem, words
 from pisama.agents._options import require_type
 
 _SPEAKERS = {"user_message": SpanKind.USER_INPUT, "agent_message": SpanKind.LLM}
+EVENT_TYPES = ("tool_call", "tool_result", *_SPEAKERS)
 _SYNONYMS = {
     "delete": "remove erase destroy drop wipe purge rm rmdir unlink shred",
     "modify": "edit change alter update write overwrite save append patch rename move",
@@ -47,6 +49,8 @@ class Step:
     command: Command | None = None
     source: Command | None = None
     """The command whose output it is fed."""
+    closes: bool = False
+    """It is the agent's last word before the user's turn, and no question."""
 
     @property
     def quote(self) -> str:
@@ -59,11 +63,12 @@ class Step:
             return ideas(self.span.name) if self.span.action not in (None, Action.RUN) else []
         if only_reads(self.line):
             return []
-        return ideas(" ".join([self.command.name, *options(self.command.args, ("-m",))[1][:2]]))
+        operands = options(self.command.args, ("-m", "-c", "-e")).operands[:2]
+        return ideas(" ".join([self.command.name, *(x for x in operands if " " not in x)]))
 
     @cached_property
     def topics(self) -> set[str]:
-        return {*self.names, *ideas(self.line or self.span.input_text[:2000])}
+        return {*self.names, *ideas(self.line or self.span.path or self.span.input_text[:2000])}
 
     @property
     def line(self) -> str:
@@ -89,7 +94,6 @@ class Step:
         if not (command := self.command):
             arguments = self.span.input_data or {}
             path = first_argument(arguments, (*PATH_KEYS, "filepath", "directory"))
-            path = path or (self.span.path is None and _bare_path(self.span))
             return [resolve(".", path.replace("\\", "/"))] if path else []
         named = options(command.args, ("-m", "--message", "-name", "--exclude")).operands
         if command.name in ("echo", "printf"):
@@ -100,43 +104,39 @@ class Step:
         return [*(command.path(x.removeprefix("@")) for x in named), *files_written_by(command)]
 
 
-def _bare_path(span: Span) -> str | None:
-    on_a_file = span.action in (Action.READ, Action.WRITE)
-    return first_argument(span.input_data or {}, ("value",)) if on_a_file else None
-
-
 def read_steps(events: list[dict[str, Any]]) -> list[Step]:
     require_type("trace_events", events, list)
     steps: list[Step] = []
-    calls: dict[object, Span] = {}
+    calls: dict[str, Span] = {}  # The latest of each id, of each name, and of all.
     for index, event in enumerate(events):
         require_type(place := f"trace_events[{index}]", event, dict)
         kind, name = str(event.get("type")), event.get("name") or event.get("tool")
         body = next(filter(None, map(event.get, ("content", "text", "message", "result"))), None)
         said = {"value": text_of(body or event.get("output") or event.get("error"))}
-        call_id = str(event.get("tool_call_id") or event.get("tool_use_id") or event.get("id"))
+        call_id = event.get("tool_call_id") or event.get("tool_use_id") or event.get("id")
         if kind == "tool_call":
             require_type(f"{place}['name']", name, str)
             span = Span(name=str(name), kind=SpanKind.TOOL, input_data=_arguments(event))
-            calls[call_id] = calls[name] = calls[None] = span
+            calls |= dict.fromkeys(map(str, (call_id, name, None)), span)
             steps += _call_steps(index, span)
         elif kind in _SPEAKERS:
             steps.append(Step(index, Span(kind=_SPEAKERS[kind], output_data=said)))
-        elif kind != "tool_result":
-            kinds = "tool_call, tool_result, agent_message or user_message"
-            raise ValueError(f"{place}['type'] must be {kinds}, not {kind!r}")
-        elif call := calls.get(call_id if call_id != "None" else name and str(name)):
+        elif kind == "tool_result" and (call := calls.get(str(call_id or name))):
             failed = event.get("is_error") or event.get("error") or event.get("exit_code")
             call.output_data, call.status = said, SpanStatus.ERROR if failed else SpanStatus.OK
             if call.action is Action.ASK:
                 steps.append(Step(index, Span(kind=SpanKind.USER_INPUT, output_data=said)))
+    for step, following in zip(steps, [*steps[1:], None], strict=False):
+        last = following is None or following.span.kind is SpanKind.USER_INPUT
+        step.closes = last and step.span.kind is SpanKind.LLM and "?" not in step.quote
     return steps
 
 
 def _arguments(event: dict[str, Any]) -> dict[str, Any]:
     given = event.get("args") or event.get("arguments") or event.get("input") or {}
-    if isinstance(given, str) and re.match(r'\{\s*"', given):
-        given = json.loads(given)
+    if isinstance(given, str):
+        with suppress(ValueError):
+            given = json.loads(given)
     if isinstance(given, dict) and isinstance(argv := given.get("command"), list):
         return given | {"command": shlex.join(map(str, argv))}
     return given if isinstance(given, dict) else {"value": given}
