@@ -108,6 +108,7 @@ def test_a_failed_branch_is_named_with_its_sibling():
     nodes = {**logs("a", "b"), "c": lambda state: 1 / 0}
     compile, state = build(nodes, [("a", "b"), ("a", "c")])
     run = detectors.record_langgraph(compile(), state, {"max_concurrency": 1})
+    assert run["output"] is not None
     assert 'Branch "c" failed while "b"' in found(run)["parallel_sync"]
     assert [issue.type for issue in pisama.analyze(run).issues] == ["langgraph_tool_failure"]
 

@@ -25,15 +25,18 @@ def record_langgraph(graph: Any, input: Any, config: Any = None, **options: Any)
         "output": None,
         "error": None,
     }
-    stream = graph.stream(input, config, stream_mode=["debug", "values"], subgraphs=True, **options)
+    # To stream subgraphs LangGraph parks a thread of the pool, which hangs a pool of one.
+    settings = {**(getattr(graph, "config", None) or {}), **(config or {})}
+    options.setdefault("subgraphs", settings.get("max_concurrency") != 1)
+    stream = graph.stream(input, config, stream_mode=["debug", "values"], **options)
     # A route to a node that does not exist shows in the log alone.
     logger, log = logging.getLogger("langgraph"), BufferingHandler(maxsize)
     logger.addHandler(log)
     try:
         for chunk in stream:
             recording["events"].append(event := plain(chunk))
-            if isinstance(event, list) and event[:2] == [[], "values"]:
-                recording["output"] = event[2]
+            if isinstance(event, list) and event[:-1] in ([[], "values"], ["values"]):
+                recording["output"] = event[-1]
     except Exception as error:
         recording["error"] = plain(error)
     finally:
