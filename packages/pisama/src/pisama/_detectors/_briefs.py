@@ -46,18 +46,20 @@ def shares_tree(agent: Agent) -> bool:
     return not agent.isolated and "worktree" not in agent.brief.lower().replace("worktrees/", "")
 
 
-@lru_cache(maxsize=4 * NEARBY)
+@lru_cache(maxsize=3 * NEARBY)
 def _words(text: str) -> frozenset[str]:
     return frozenset(word.strip(".,:;()`*\"'") for word in text.lower().split())
 
 
 def likeness(first: str, second: str) -> float:
     one, other = _words(first), _words(second)
-    return len(one & other) / len(one | other) if one and other else 0
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared) if shared else 0
 
 
-def _title(agent: Agent) -> str:
-    return re.sub(r"(?i)\W*\b(?:retry|again|redo|attempt \d|v\d)\b\W*", "", agent.name).lower()
+@lru_cache(maxsize=2 * NEARBY)
+def _title(name: str) -> str:
+    return re.sub(r"(?i)\W*\b(?:retry|again|redo|attempt \d|v\d)\b\W*", "", name).lower()
 
 
 def same_job(first: Agent, second: Agent) -> bool:
@@ -75,17 +77,18 @@ def retry_of(team: Team, agent: Agent) -> Agent | None:
     """The later agent that was given the job of one that brought no result."""
     ended = team.end(agent) if agent.outcome is not AgentOutcome.UNKNOWN else None
     index = bisect_right(team.by_start, ended or team.start(agent), key=team.start)
-    title = _title(agent)
+    title = _title(agent.name)
     scored = [
-        (likeness(agent.brief, other.brief) + 0.7 * (title == _title(other) != ""), other)
+        (likeness(agent.brief, other.brief) + 0.7 * (title == _title(other.name) != ""), other)
         for other in team.by_start[index : index + NEARBY]
-        if other.parent_id == agent.parent_id and not together(team, agent, other)
+        if other.parent_id == agent.parent_id
     ]
     # Among briefs from one template, the title tells which is the same job.
     close = [
         (round(score, 1), other)
         for score, other in scored
         if score >= 1 or (score >= 0.65 and likeness(agent.name, other.name) >= 0.7)
+        if not together(team, agent, other)
     ]
     return max(close, key=lambda found: found[0])[1] if close else None
 

@@ -1,6 +1,8 @@
 """One job done by two agents."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from itertools import chain
 
 from pisama._detectors._briefs import on_purpose, same_job, together
 from pisama._detectors._tasks import task_updates
@@ -8,6 +10,8 @@ from pisama._model import Action, Agent, AgentOutcome, Issue, SpanKind, Trace, d
 from pisama._model.team import NEARBY, Team, finish
 from pisama._text.evidence import cite
 
+_ALIKE = 8
+"""How many earlier agents with its name, and with its brief, an agent is compared with."""
 _CHANGING = (Action.WRITE, Action.RUN, Action.DELEGATE, Action.MESSAGE)
 
 
@@ -34,12 +38,17 @@ def duplicate_work(trace: Trace) -> Iterator[Issue]:
 
 def _like_briefs(team: Team) -> Iterator[Issue]:
     groups: dict[str, list[Agent]] = {}
+    leaders: dict[str, Agent] = {}
+    latest: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_ALIKE))
     for index, second in enumerate(team.by_start):
-        for first in team.by_start[max(index - NEARBY, 0) : index]:
-            alike = first.name == second.name or first.brief == second.brief
-            if alike and same_job(first, second) and _needless(team, first, second):
-                groups.setdefault(first.agent_id, [first]).append(second)
+        alike = [latest[key] for key in {second.name, second.brief} if key]
+        for first in (team.by_start[at] for at in sorted({*chain(*alike)}) if index - at <= NEARBY):
+            if same_job(first, second) and _needless(team, first, second):
+                leader = leaders[second.agent_id] = leaders.get(first.agent_id, first)
+                groups.setdefault(leader.agent_id, [leader]).append(second)
                 break
+        for places in alike:
+            places.append(index)
     for first, *others in groups.values():
         summary = f"The job of {team.names([first])} was done by {len(others) + 1} agents"
         evidence = [cite(team.spawn(a), f"{a.label} gets it again", a.brief) for a in others]

@@ -1,7 +1,9 @@
 """Git commands that change the ground under another agent."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from pisama._detectors._briefs import basename, changes_files, shares_tree
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
     from pisama._shell.effects import GitCall
 
 _VERBS = r"\b(?:stash|reset|clean|checkout|switch|restore)\b"
+_History = list[tuple[Span, str | None]]
+"""The paths that an agent changes, in order, with `None` for a commit."""
+_LATEST_CHANGES = 64
 _NOTHING_SAVED = "No local changes to save"
 _TOOK = r"\b(?:popped|applied|picked up|pulled in|grabbed|restored|swapped|dropped|belonged to)\b"
 _TOLD = (
@@ -108,6 +113,7 @@ def _crossed(team: Team, pop: Span, own: Span, top: Span) -> Issue:
 
 
 def _under_others(team: Team, runs: list[Span]) -> Iterator[Issue]:
+    history = cache(partial(_history, team))
     for span in runs:
         others = list(team.alongside(span))
         calls = _git(span) if others else []
@@ -116,7 +122,7 @@ def _under_others(team: Team, runs: list[Span]) -> Iterator[Issue]:
                 continue
             roots = [locate(span, f"{call.cwd}/{each}") for each in scope]
             for other in others:
-                if exposed := _exposed(team, other, span, roots):
+                if exposed := _exposed(team, other, history(other.agent_id), span, roots):
                     put_back = any(_stash_verb(each) in ("pop", "apply") for each in calls)
                     yield _under(team, span, call, other, exposed, put_back and not span.failed)
                     break
@@ -141,7 +147,19 @@ def _scope(call: "GitCall") -> list[str] | None:
     return None
 
 
-def _exposed(team: Team, other: Agent, span: Span, roots: list[str]) -> Span | None:
+def _history(team: Team, agent_id: str) -> _History:
+    history: _History = []
+    for span in team.spans[agent_id]:
+        if span.command and re.search(r"\bgit\b.{0,200} commit\b", span.command):
+            history.append((span, None))
+        elif span.status is SpanStatus.OK:
+            history += [(span, change.path) for change in changes(span)]
+    return history
+
+
+def _exposed(
+    team: Team, other: Agent, history: _History, span: Span, roots: list[str]
+) -> Span | None:
     """The other agent's uncommitted change under the roots or, failing its log, its spawn."""
 
     def within(path: str) -> bool:
@@ -152,11 +170,11 @@ def _exposed(team: Team, other: Agent, span: Span, roots: list[str]) -> Span | N
         spawn = team.spawn(other)
         there = spawn and within(locate(spawn, "."))
         return spawn if there and shares_tree(other) and changes_files(other) else None
-    for earlier in reversed(team.before(other.agent_id, moment(span))):
-        if re.search(r"\bgit\b.{0,200} commit\b", earlier.command or ""):
+    stop = bisect_right(history, moment(span), key=lambda entry: moment(entry[0]))
+    for earlier, path in reversed(history[max(stop - _LATEST_CHANGES, 0) : stop]):
+        if path is None:
             break
-        done = earlier.status is SpanStatus.OK
-        if done and any(within(change.path) for change in changes(earlier)):
+        if within(path):
             return earlier
     return None
 
