@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 
@@ -213,3 +214,16 @@ def test_help_loads_no_detector(module):
         "print([name for name in sys.modules if '_detectors' in name or '_reader' in name])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("\n[]\n")
+
+
+def holds(value, stored):
+    if isinstance(stored, dict):
+        return all(key in value and holds(value[key], item) for key, item in stored.items())
+    if isinstance(stored, list):
+        return len(value) == len(stored) and all(map(holds, value, stored))
+    return value == stored
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).with_name("fixtures").glob("native/*")))
+def test_a_trace_stored_by_a_release_opens_whole(path):
+    assert holds(load_trace(path).to_dict(), json.loads(path.read_text()))
