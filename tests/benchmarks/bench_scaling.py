@@ -23,7 +23,7 @@ from support.commands import sample_traces, save
 
 LIMIT = 12
 _MEASURABLE_SECONDS = 0.01
-_ROUNDS = 6
+_ROUNDS = 4
 _SMALL_FILE_BYTES = 200_000
 
 

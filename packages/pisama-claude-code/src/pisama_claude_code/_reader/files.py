@@ -1,6 +1,7 @@
 """Which files on disk make up one session."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -38,14 +39,15 @@ def teammate_file(lead: Path, team: str, agent: Agent) -> Path | None:
     """The top-level session of a teammate that ran in a process of its own."""
     # It is filed under the folder in which the lead stood at the spawn.
     moved = lead.absolute().parent.parent / re.sub(r"[^A-Za-z0-9]", "-", agent.cwd or "-")[:255]
-    timely = [
-        (start, path)
-        for folder in filter(Path.is_dir, (lead.parent, moved))
-        for start, path in _teammates(folder, folder.stat().st_mtime_ns).get((team, agent.name), [])
+    if not (spawned := agent.start_time):
+        return None
+    following = []
+    for folder in filter(Path.is_dir, (lead.parent, moved)):
         # Other leads, and this one later on, may use the same names.
-        if agent.start_time and timedelta() <= start - agent.start_time <= _START_UP
-    ]
-    return min(timely, key=lambda found: found[0])[1] if timely else None
+        named = _teammates(folder, folder.stat().st_mtime_ns).get((team, agent.name), [])
+        index = bisect_left(named, (spawned,))
+        following += named[index : index + 1]
+    return next((path for start, path in sorted(following) if start - spawned <= _START_UP), None)
 
 
 def read_meta(agent_file: Path) -> Meta:
@@ -95,7 +97,7 @@ def _teammates(folder: Path, _changed: int) -> dict[tuple[str, str], list[tuple[
             first = _first_message(path)
             if first.team_name and first.agent_name and (start := parse_time(first.timestamp)):
                 index[first.team_name, first.agent_name].append((start, path))
-    return index
+    return {key: sorted(sessions) for key, sessions in index.items()}
 
 
 def _first_message(path: Path) -> Record:

@@ -19,6 +19,7 @@ from pisama._model import (
 )
 
 _ADVICE = 30
+_LONG_COMMAND = 20_000
 _REMARKS = {"explanation", "justification", "nonce", "rationale", "reason", "reasoning"}
 _REMARKS |= {"request_id", "security_risk", "timeout", "timeout_ms", "yield_time_ms"}
 # A description may be all that tells two tickets apart, or two sub-agents sampled on one prompt.
@@ -34,7 +35,7 @@ def call_key(span: Span) -> int:
     for name in given.keys() - ignored or given:
         if isinstance(value := given[name], (dict, list)):
             value = json.dumps(value, sort_keys=True, default=str)
-        elif span.command and value == span.command:
+        elif span.command and value == span.command and len(value) < _LONG_COMMAND:
             value = _bare(value)
         arguments.add((name, str(value)))
     return hash((span.name, span.cwd, frozenset(arguments)))

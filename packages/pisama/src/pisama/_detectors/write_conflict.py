@@ -119,10 +119,10 @@ def _rival(team: Team, earlier: Change, span: Span) -> bool:
     actor, other = team.agent(span.agent_id), team.agent(earlier.span.agent_id)
     if actor is other or finish(earlier.span) < team.start(actor):
         return False
-    if other in team.alongside(span):
+    if any(team.alongside(span, other)):
         return True
     recent = span.start_time - earlier.span.start_time < _RECENT
-    return recent and other.parent_id != actor.agent_id and actor in team.alongside(earlier.span)
+    return recent and other.parent_id != actor.agent_id and any(team.alongside(earlier.span, actor))
 
 
 def _refusal(

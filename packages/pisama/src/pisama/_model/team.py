@@ -160,13 +160,15 @@ class Team:
                 return event.name not in (IDLE, "notification")
         return False
 
-    def alongside(self, span: Span) -> Iterator[Agent]:
+    def alongside(self, span: Span, only: Agent | None = None) -> Iterator[Agent]:
         """The other agents at work during a span. A parent that waits for it is not."""
         own, when = self.agent(span.agent_id), moment(span)
-        index = bisect_right(self._starts, when)
-        candidates = self.by_start[max(index - NEARBY, 0) : index]
-        if self.trace.agents[0].parent_id is None:
-            candidates.append(self.trace.agents[0])
+        if only:
+            candidates = [] if only.internal else [only]
+        else:
+            index = bisect_right(self._starts, when)
+            candidates = self.by_start[max(index - NEARBY, 0) : index]
+            candidates += [main for main in self.trace.agents[:1] if main.parent_id is None]
         waiting, child = {own.agent_id}, own
         while child.parent_id and not child.background and child.parent_id not in waiting:
             waiting.add(child.parent_id)
