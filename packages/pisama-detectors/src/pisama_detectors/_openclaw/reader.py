@@ -33,6 +33,15 @@ _REFUSAL = (
     r"|Cross-context messaging denied|^CRITICAL: (?:Called|You are|attempted|.* repeated)"
 )
 _ANSWERS_NO = {"grep", "egrep", "rg", "diff", "cmp", "test", "[", "which", "pgrep"}
+# What OpenClaw itself puts round fetched text: a warning that quotes attacks, and random marks.
+_FRAME = (
+    r"(?s)(?:SECURITY NOTICE: The following content is from an EXTERNAL.{0,800}?)?"
+    r"<<<(?:END_)?EXTERNAL_UNTRUSTED_CONTENT[^<>]{0,40}>>>"
+)
+
+
+def _unframed(text: str) -> str:
+    return re.sub(_FRAME, "", text) if "UNTRUSTED_CONTENT" in text else text
 
 
 class _Tree(Builder):
@@ -139,7 +148,7 @@ class _Tree(Builder):
         if message.get("toolName") == "tool_call":
             message = message | object_at(message, "details", "result")
         text, details = content_text(message.get("content")), object_at(message, "details")
-        self.result(call, text, False, integer(details.get("exitCode")))
+        self.result(call, _unframed(text), False, integer(details.get("exitCode")))
         call.status = _status(call, details, bool(message.get("isError")))
         if call.status is not SpanStatus.OK:
             call.error_message = text_of(details.get("error")) or text
