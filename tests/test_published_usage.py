@@ -89,7 +89,7 @@ def test_matchers(api):
 @pytest.mark.slow
 def test_the_evaluator_with_an_endpoint(api):
     with serving() as server:
-        evaluator = api.PisamaEvaluator(endpoint=f"{server.url}/api/v1")
+        evaluator = api.PisamaEvaluator(endpoint=server.url)
         good, bad = (asyncio.run(evaluator.evaluate(trace)) for trace in (HEALTHY, LOOPING))
     assert (good.passed, good.failures) == (True, [])
     assert (bad.passed, bad.failures[0].detector) == (False, "loop")

@@ -22,7 +22,8 @@ def test_each_public_name_is_the_same_object(name):
     twin = import_module(name)
     shim = import_module(name.replace("pisama.agents", "pisama_agent_sdk"))
     names = [] if name.endswith(".cli") else twin.__all__
-    assert getattr(shim, "__all__", []) == names
+    own = ["__version__"] if twin is pisama.agents else []
+    assert getattr(shim, "__all__", []) == [*names, *own]
     assert [each for each in names if getattr(shim, each) is not getattr(twin, each)] == []
 
 

@@ -23,6 +23,7 @@ from pisama.agents import (
     load_config,
     session_manager,
 )
+from pisama.agents.config import live_detectors
 from support.hook_events import Host, decision, finish
 from support.spans import call
 
@@ -135,8 +136,8 @@ def test_session_limits():
     for name in "abc":
         finish(bridge.analyze_pre_tool({"session_id": name, "tool_name": "Read"}))
     assert bridge.sessions.session_count == 2
-    bridge.sessions.get_or_create("c").last_activity -= timedelta(seconds=61)
-    assert bridge.sessions.session_count == 1
+    (idle := bridge.sessions.get_or_create("c")).last_activity -= timedelta(seconds=61)
+    assert bridge.sessions.get_or_create("c") is not idle
     assert configure_bridge(BridgeConfig(max_sessions=7)).sessions is session_manager
     assert session_manager.max_sessions == 7
     configure_bridge()
@@ -186,7 +187,7 @@ def test_a_file_in_sections_as_an_editor_saves_it(tmp_path, caplog):
     config = BridgeConfig.from_file(path)
     assert (config.detection_timeout_ms, config.session_ttl_seconds) == (50, 5)
     assert config.log_level == "DEBUG"
-    assert config.live_detectors() == BridgeConfig().live_detectors()
+    assert live_detectors(config) == live_detectors(BridgeConfig())
     assert "'colour' is ignored" in caplog.text
 
 

@@ -184,8 +184,8 @@ def test_retry_after_is_honoured():
 @pytest.mark.parametrize(
     ("answer", "attempts", "error", "said"),
     [
-        ((503, {}, {"Retry-After": "0"}), 3, httpx.HTTPStatusError, "answered 503"),
-        ((429, {}, {"Retry-After": "3600"}), 1, httpx.HTTPStatusError, "answered 429"),
+        ((503, {}, {"Retry-After": "0"}), 3, httpx.HTTPStatusError, "HTTP 503"),
+        ((429, {}, {"Retry-After": "3600"}), 1, httpx.HTTPStatusError, "HTTP 429"),
         ((500, {"detail": "disk full"}, {}), 1, httpx.HTTPStatusError, "disk full"),
         ((200, [], {}), 1, httpx.DecodingError, "no JSON object"),
         ((200, {}, {}), 1, ValueError, "not an evaluation.*passed"),

@@ -9,7 +9,8 @@ __version__ = "0.5.0"
 if TYPE_CHECKING:
     from pisama.agents import *  # noqa: F403
 else:
-    from pisama.agents import __all__ as __all__
+    from pisama.agents import __all__ as _names
 
-    __getattr__ = lazy_exports(__name__, {"pisama.agents": " ".join(__all__)})
+    __all__ = [*_names, "__version__"]
+    __getattr__ = lazy_exports(__name__, {"pisama.agents": " ".join(_names)})
     keep_functions(__name__, "check", "check_compliance")

@@ -56,14 +56,13 @@ def _counts(trace: Trace, document: dict[str, Any], spans: list[Span]) -> dict[s
     stated = count(totals, "total_prompt_tokens") + count(totals, "total_completion_tokens")
     summed = sum(span.usage.total for span in spans if span.usage)
     times = [span.start_time for span in spans if span.timed]
+    seconds = (max(times) - min(times)).total_seconds() if times else 0
     return {
         "trace_id": trace.trace_id,
         "span_count": len(spans),
         "total_tokens": max(stated, summed),
         "span_token_total": summed,
-        "total_duration_ms": round((max(times) - min(times)).total_seconds() * 1000)
-        if times
-        else 0,
+        "total_duration_ms": round(seconds * 1000),
         "atif_schema_version": document["schema_version"],
         "atif_session_id": None if session is None else str(session),
         "topology_complete": not trace.facts.unresolved,

@@ -8,17 +8,17 @@ from typing import Any
 from pisama._engine.analysis import analyze
 from pisama._engine.loading import TraceInput
 from pisama._engine.registry import find_detector
-from pisama._model import FAILURE, require_text, text_of
+from pisama._model import FAILURE, Issue, require_text, text_of
 from pisama._text.evidence import excerpt
 from pisama._text.tokens import count_tokens
-from pisama.agents._findings import assessed, finding, title
+from pisama.agents._case import DEFAULT_RULES, Case
+from pisama.agents._findings import assessed, finding
 from pisama.agents._options import require_number
-from pisama.agents.check import _Case
 
 _ROLES = {
-    "generator": ["hallucination", "derailment", "specification", "completion"],
-    "planner": ["derailment", "specification"],
-    "evaluator": ["hallucination", "derailment"],
+    "generator": DEFAULT_RULES,
+    "planner": ("derailment", "specification"),
+    "evaluator": ("hallucination", "derailment"),
 }
 
 
@@ -43,27 +43,26 @@ def evaluate_output(
     started = time.monotonic()
     if agent_role not in _ROLES:
         raise ValueError(f"agent_role must be one of {', '.join(_ROLES)}, not {agent_role!r}")
-    case = _case(_fields("specification", specification), _fields("output", output))
+    given, answer = _fields("specification", specification), _fields("output", output)
+    context = {"task": given.get("text"), "query": given.get("user_intent"), **given}
+    case = Case(answer["text"] if "text" in answer else text_of(dict(answer)), context, math.inf)
     names = [find_detector(name).name for name in detectors or ()]
     # A plan has to cover its task, while an answer need not repeat it.
     strict = bool(names) or agent_role == "planner"
     names = list(dict.fromkeys(names or [*_ROLES[agent_role], *case.extras]))
-    items, judged, crashed = [], [], {}
-    abstained: dict[str, str] = {}
     if context_limit is not None:
         require_number("context_limit", context_limit, 1)
         names = [name for name in names if name != "overflow"]
-        items, judged = _overflow(case, context_limit), ["overflow"]
+    crashed = {}
     for name in names:
         try:
-            checked = case.run([name], strict)
+            case.judge(name, strict=strict)
         except Exception as error:
             crashed[name] = excerpt(f"{type(error).__name__}: {error}")
-            continue
-        items += checked["issues"]
-        judged += checked["detectors_run"]
-        abstained |= checked["detectors_skipped"]
-    return _answer(list(map(_failure, items)), judged, abstained, crashed, started)
+    if context_limit is not None:
+        case.issues += _overflow(case, context_limit)
+        case.judged.append("overflow")
+    return _answer(list(map(finding, case.issues)), case.judged, case.skipped, crashed, started)
 
 
 def _fields(argument: str, value: object) -> Mapping[str, Any]:
@@ -76,35 +75,13 @@ def _fields(argument: str, value: object) -> Mapping[str, Any]:
     return value
 
 
-def _case(specification: Mapping[str, Any], output: Mapping[str, Any]) -> _Case:
-    context = {"task": specification.get("text"), "query": specification.get("user_intent")}
-    text = output["text"] if "text" in output else text_of(dict(output))
-    return _Case(text, context | dict(specification), math.inf)
-
-
-def _failure(item: dict[str, Any]) -> dict[str, Any]:
-    quotes = [{"description": what, "excerpt": text} for what, text in item["evidence"].items()]
-    kept = {key: item[key] for key in ("detector", "confidence", "severity", "description")}
-    return kept | {
-        "title": title(item["detector"]),
-        "suggested_fix": item["fix"],
-        "evidence": quotes,
-    }
-
-
-def _overflow(case: _Case, limit: int) -> list[dict[str, Any]]:
+def _overflow(case: Case, limit: int) -> list[Issue]:
     texts = {case.task, case.query, case.output, *(source.content for source in case.sources)}
-    tokens = sum(count_tokens(text)[0] for text in texts)
-    item = {
-        "detector": "overflow",
-        "confidence": 0.9,
-        "severity": "high",
-        "description": f"The specification and the output take about {tokens} tokens, "
-        f"over the limit of {limit}",
-        "fix": "Shorten the sources or the output, or use a model with a larger window.",
-        "evidence": {},
-    }
-    return [item] if tokens > limit else []
+    if (tokens := sum(count_tokens(text)[0] for text in texts)) <= limit:
+        return []
+    said = f"The specification and the output take about {tokens} tokens, over the limit of {limit}"
+    fix = "Shorten the sources or the output, or use a model with a larger window."
+    return [Issue("overflow", said, FAILURE, 0.9, [], fix)]
 
 
 def _answer(

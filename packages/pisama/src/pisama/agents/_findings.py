@@ -25,16 +25,12 @@ def severity_name(severity: int) -> str:
     return "critical" if severity >= _CRITICAL else "high" if severity >= FAILURE else "medium"
 
 
-def title(detector: str) -> str:
-    return detector.replace("_", " ").capitalize()
-
-
 def finding(issue: Issue) -> dict[str, Any]:
     return {
         "detector": issue.type,
         "confidence": issue.confidence,
         "severity": severity_name(issue.severity),
-        "title": title(issue.type),
+        "title": issue.type.replace("_", " ").capitalize(),
         "description": issue.summary,
         "suggested_fix": issue.recommendation,
         "evidence": issue.evidence,

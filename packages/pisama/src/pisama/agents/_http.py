@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
@@ -16,11 +16,12 @@ try:
 except ImportError as error:
     raise ImportError("A remote endpoint needs httpx: install pisama's `agents` extra") from error
 
+_PREFIX = "/api/v1"
 _ATTEMPTS = 3
 _BUSY = (429, 503)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Service:
     """POSTs JSON to routes under `/api/v1`. Every failure is an `httpx.HTTPError`."""
 
@@ -29,12 +30,19 @@ class Service:
     timeout: float = 30.0
     """Seconds for one attempt, and the longest wait before the next."""
 
-    def post(self, route: str, body: object) -> dict[str, Any]:
+    def __post_init__(self) -> None:
+        self.url = self.url.rstrip("/").removesuffix(_PREFIX)
+
+    def connect(self) -> httpx.Client:
+        return httpx.Client(**self._options())
+
+    def post(self, route: str, body: object, client: httpx.Client | None = None) -> dict[str, Any]:
+        """Without a `client` from `connect`, the connection serves this request alone."""
         content = json.dumps(body, default=str)
-        with httpx.Client(**self._options()) as client:
+        with nullcontext(client) if client else self.connect() as connection:
             for attempt in range(1, _ATTEMPTS + 1):
-                with _naming_the_address():
-                    response = client.post(route, content=content)
+                with self._naming_the_address(route):
+                    response = connection.post(_PREFIX + route, content=content)
                 if (pause := self._pause(response, attempt)) is None:
                     break
                 time.sleep(pause)
@@ -44,8 +52,8 @@ class Service:
         content = json.dumps(body, default=str)
         async with httpx.AsyncClient(**self._options()) as client:
             for attempt in range(1, _ATTEMPTS + 1):
-                with _naming_the_address():
-                    response = await client.post(route, content=content)
+                with self._naming_the_address(route):
+                    response = await client.post(_PREFIX + route, content=content)
                 if (pause := self._pause(response, attempt)) is None:
                     break
                 await asyncio.sleep(pause)
@@ -54,7 +62,7 @@ class Service:
     def _options(self) -> dict[str, Any]:
         bearer = {"Authorization": f"Bearer {self.token.strip()}"} if self.token else {}
         return {
-            "base_url": self.url.rstrip("/").removesuffix("/api/v1") + "/api/v1",
+            "base_url": self.url,
             "headers": {"Content-Type": "application/json", **bearer},
             "timeout": self.timeout,
         }
@@ -70,21 +78,20 @@ class Service:
             seconds = float(asked) if asked.isdecimal() else attempt / 4
         return seconds if seconds <= self.timeout else None
 
-
-@contextmanager
-def _naming_the_address() -> Iterator[None]:
-    """httpx's own messages name none, and that of a time-out may be empty."""
-    try:
-        yield
-    except httpx.TransportError as error:
-        url, cause = error.request.url.copy_with(userinfo=b""), str(error) or type(error).__name__
-        error.args = (f"{url} gave no answer: {excerpt(cause)}",)
-        raise
+    @contextmanager
+    def _naming_the_address(self, route: str) -> Iterator[None]:
+        """httpx's own messages name none, and that of a time-out may be empty."""
+        try:
+            yield
+        except httpx.TransportError as error:
+            url = httpx.URL(self.url + _PREFIX + route).copy_with(userinfo=b"")
+            error.args = (f"{url} gave no answer: {excerpt(str(error) or type(error).__name__)}",)
+            raise
 
 
 def _answer(response: httpx.Response) -> dict[str, Any]:
     request = response.request
-    said = f"{request.url.copy_with(userinfo=b'')} answered {response.status_code}"
+    said = f"{request.url.copy_with(userinfo=b'')} answered HTTP {response.status_code}"
     if not response.is_success:
         message = f"{said}: {excerpt(response.text)}"
         raise httpx.HTTPStatusError(message, request=request, response=response)

@@ -10,7 +10,8 @@ from pisama._model import MAIN_AGENT, Span, SpanKind, Watcher
 from pisama.agents._options import require_type
 from pisama.agents._review import PRE, Review
 from pisama.agents._watchers import WATCHERS
-from pisama.agents.config import BridgeConfig
+from pisama.agents.chaos.config import draw
+from pisama.agents.config import BridgeConfig, live_detectors
 from pisama.agents.converter import HookInputConverter, add_result, session_of, text_field
 from pisama.agents.session import History, SessionManager, SessionState, session_manager
 from pisama.agents.types import BridgeResult
@@ -40,7 +41,7 @@ class DetectionBridge:
         self.sessions = session_mgr or (session_manager if shared else SessionManager(*limits))
         self.converter = HookInputConverter()
         self._makers: dict[str, Callable[[], Watcher]] = {
-            name: partial(WATCHERS[name], self.config) for name in self.config.live_detectors()
+            name: partial(WATCHERS[name], self.config) for name in live_detectors(self.config)
         }
         self._makers.update(detector_registry or {})
 
@@ -50,7 +51,7 @@ class DetectionBridge:
         """Judge a call that is about to run."""
         review = Review(self.config, PRE, session_id := session_of(hook_input))
         session = self.sessions.get_or_create(session_id)
-        if session.blocked:
+        if session.blocked and hook_input.get("tool_name") not in self.config.excluded_tools:
             result = review.verdict(f"This session is blocked: {session.block_reason}")
             result.severity, result.issues = 100, ["The session is blocked"]
             return result
@@ -58,8 +59,8 @@ class DetectionBridge:
             return review.verdict()
         span, watched = self.converter.to_span(hook_input, tool_use_id), self._watches(name)
         if watched and (chaos := self.config.chaos):
-            arguments = span.input_data or {}
-            effect = chaos.draw(name, _agent(hook_input), lambda e: e.apply_pre(name, arguments))
+            agent, arguments = _agent(hook_input), span.input_data or {}
+            effect = draw(chaos, name, agent, lambda e: e.apply_pre(name, arguments))
             if effect.block:
                 return review.verdict(effect.message)
             if effect.modified_input is not None:
@@ -115,7 +116,7 @@ class DetectionBridge:
             return _NEWS
         if chaos := self.config.chaos:
             response = call.get("tool_response")
-            effect = chaos.draw(name, _agent(call), lambda e: e.apply_post(name, response))
+            effect = draw(chaos, name, _agent(call), lambda e: e.apply_post(name, response))
             if effect.modified_output is not None:
                 call = {**call, "tool_response": effect.modified_output}
         # Later events may spell the input or the folder otherwise, so the first span is kept.

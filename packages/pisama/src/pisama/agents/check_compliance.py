@@ -103,9 +103,8 @@ def local_compliance(system_prompt: str, trace_events: list[dict[str, Any]]) -> 
     steps = read_steps(trace_events)
     rules, unread = read_rules(require_text("system_prompt", system_prompt), steps)
     result = ComplianceResult(False, 0.0, uninterpreted_rules=[excerpt(x, 2000) for x in unread])
-    result.unread_events = [
-        at for at, x in enumerate(trace_events) if x.get("type") not in EVENT_TYPES
-    ]
+    kinds = (event.get("type") for event in trace_events)
+    result.unread_events = [at for at, kind in enumerate(kinds) if kind not in EVENT_TYPES]
     if trace_events and len(result.unread_events) == len(trace_events):
         raise ValueError(f"trace_events has no event whose type is one of {', '.join(EVENT_TYPES)}")
     for number, rule in enumerate(rules, 1):

@@ -118,7 +118,7 @@ class ClarificationPrimitive:
         if request := self.request_from_detection(detection):
             return self.await_response(request)
         kind = detection.get("detection_type")
-        return Resolution("", False, error=f"No clarification builder has a question for {kind!r}")
+        return Resolution("", False, error=f"No clarification builder for {kind!r} gave a question")
 
 
 def _builder(detection: dict[str, Any]) -> _Builder | None:

@@ -37,6 +37,7 @@ _SHORT_NAMES = {
     "timeout_ms": "detection_timeout_ms",
     "ttl_seconds": "session_ttl_seconds",
     "level": "log_level",
+    "telemetry": "enable_telemetry",
 }
 _FROM_ENVIRONMENT = {
     "PISAMA_WARNING_THRESHOLD": int,
@@ -47,6 +48,9 @@ _FROM_ENVIRONMENT = {
     "PISAMA_ENABLE_BLOCKING": bool,
     "PISAMA_ENABLE_RECOVERY": bool,
     "PISAMA_FAIL_OPEN": bool,
+    "PISAMA_TELEMETRY": bool,
+    "PISAMA_TELEMETRY_API_KEY": str,
+    "PISAMA_TELEMETRY_HOST": str,
 }
 
 
@@ -95,27 +99,19 @@ class BridgeConfig:
             require_pattern("tool_patterns", pattern)
         if not isinstance(logging.getLevelName(self.log_level.upper()), int):
             raise ValueError(f"log_level must be a level such as INFO, not {self.log_level!r}")
-        self.live_detectors()
-
-    def live_detectors(self) -> list[str]:
-        """The names of the built-in detectors that these options leave on."""
-        enabled = set(WATCHERS)
-        if set(self.enabled_detectors) != _PUBLISHED_DEFAULTS:
-            enabled = {_detector_name("enabled_detectors", n) for n in self.enabled_detectors}
-        enabled -= {_detector_name("disabled_detectors", n) for n in self.disabled_detectors}
-        return [name for name in WATCHERS if name in enabled]
+        live_detectors(self)
 
     @classmethod
     def from_env(cls) -> "BridgeConfig":
         options: dict[str, Any] = {}
         for variable, kind in _FROM_ENVIRONMENT.items():
-            if not (text := os.environ.get(variable, "").strip().lower()):
+            if not (text := os.environ.get(variable, "").strip()):
                 continue
-            if kind is bool and text not in ("true", "false"):
+            if kind is bool and text.lower() not in ("true", "false"):
                 _log.warning("%s=%s counts as false: only `true` is true", variable, text)
             name = variable.removeprefix("PISAMA_").lower()
             try:
-                value = text == "true" if kind is bool else kind(text.upper())
+                value = text.lower() == "true" if kind is bool else kind(text)
             except ValueError:
                 raise ValueError(f"{variable} must be a number, not {text!r}") from None
             options[_SHORT_NAMES.get(name, name)] = value
@@ -160,6 +156,15 @@ def load_config(
     if os.path.exists(path := os.path.expanduser("~/.pisama/agent_sdk_config.json")):
         return BridgeConfig.from_file(path)
     return BridgeConfig.from_env() if use_env else BridgeConfig()
+
+
+def live_detectors(config: BridgeConfig) -> list[str]:
+    """The names of the built-in detectors that these options leave on."""
+    enabled = set(WATCHERS)
+    if set(config.enabled_detectors) != _PUBLISHED_DEFAULTS:
+        enabled = {_detector_name("enabled_detectors", n) for n in config.enabled_detectors}
+    enabled -= {_detector_name("disabled_detectors", n) for n in config.disabled_detectors}
+    return [name for name in WATCHERS if name in enabled]
 
 
 def _detector_name(option: str, name: str) -> str:

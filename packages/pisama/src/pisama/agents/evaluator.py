@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import msgspec
 
@@ -14,9 +14,6 @@ from pisama._model import Trace
 from pisama.agents._evaluation import evaluate_output, evaluate_trace
 from pisama.agents._findings import Finding
 from pisama.agents._options import ABOVE_ZERO, require_number, require_strings, require_url
-
-if TYPE_CHECKING:
-    from pisama.agents._http import Service
 
 __all__ = ["EvalFailure", "EvalResult", "PisamaEvaluator"]
 
@@ -67,9 +64,13 @@ class PisamaEvaluator:
             require_url("endpoint" if endpoint else "base_url", url)
         require_number("timeout", timeout, ABOVE_ZERO)
         self.api_key = os.environ.get("PISAMA_API_KEY") if api_key is None else api_key
-        self.base_url = url and url.rstrip("/").removesuffix("/api/v1")
-        self.timeout = timeout
-        self._closed = False
+        self.timeout, self._closed, self._service = timeout, False, None
+        if url:
+            from pisama.agents._http import Service
+
+            self._service = Service(url, self.api_key, timeout)
+        self.base_url = self._service.url if self._service else None
+        self._client = self._service.connect() if self._service else None
 
     @overload
     def evaluate(
@@ -98,10 +99,10 @@ class PisamaEvaluator:
         if output is None:
             return self.evaluate_async(specification, None, agent_role, detectors, context_limit)
         request = _request(specification, output, agent_role, detectors, context_limit)
-        service = self._service()
-        return _result(
-            service.post("/evaluate", request) if service else evaluate_output(**request)
-        )
+        self._require_open()
+        if self._service:
+            return _result(self._service.post("/evaluate", request, self._client))
+        return _result(evaluate_output(**request))
 
     async def evaluate_async(
         self,
@@ -113,22 +114,24 @@ class PisamaEvaluator:
     ) -> EvalResult:
         """`evaluate`, without holding up the event loop."""
         request = _request(specification, output, agent_role, detectors, context_limit)
-        if not (service := self._service()):
-            if output is None:
-                return _result(await asyncio.to_thread(evaluate_trace, **request))
-            return _result(await asyncio.to_thread(evaluate_output, **request))
+        self._require_open()
+        if not self._service:
+            judge: Callable[..., Any] = evaluate_trace if output is None else evaluate_output
+            return _result(await asyncio.to_thread(judge, **request))
         lost: list[str] = []
         if output is None:
             request["trace"], lost = await asyncio.to_thread(_as_data, specification)
-        result = _result(await service.post_async("/evaluate", request))
+        result = _result(await self._service.post_async("/evaluate", request))
         if lost and not detectors:
             result.detectors_skipped |= dict.fromkeys(lost, "needs the run's own files")
             result.verdict = "failed" if result.failures else "unknown"
         return result
 
     def close(self) -> None:
-        """Refuse further calls."""
+        """Close the connections, and refuse further calls."""
         self._closed = True
+        if self._client:
+            self._client.close()
 
     def __enter__(self) -> "PisamaEvaluator":
         return self
@@ -142,14 +145,9 @@ class PisamaEvaluator:
     async def __aexit__(self, *exception: object) -> None:
         self.close()
 
-    def _service(self) -> "Service | None":
+    def _require_open(self) -> None:
         if self._closed:
             raise RuntimeError("the evaluator has been closed")
-        if not self.base_url:
-            return None
-        from pisama.agents._http import Service
-
-        return Service(self.base_url, self.api_key, self.timeout)
 
 
 def _request(
@@ -163,7 +161,7 @@ def _request(
         request = {"trace": subject}
     if detectors is not None:
         require_strings("detectors", detectors)
-    options = {"detectors": detectors, "context_limit": context_limit}
+    options = {"detectors": detectors or None, "context_limit": context_limit}
     return request | {name: value for name, value in options.items() if value is not None}
 
 

@@ -82,7 +82,7 @@ def heal_now(
         try:
             answer = service.post("/healing/trigger/sync", request)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            message = f"The healing endpoint is unreachable or gave an HTTP error: {error}"
+            message = f"The healing endpoint is unreachable or failed: {error}"
             logging.getLogger(__name__).warning(message)
             return HealingResult(False, False, "unknown", message=message)
         blank: dict[str, Any] = {"applied": False, "escalated": False, "risk_level": "unknown"}
@@ -114,16 +114,15 @@ def local_healing(
         detector = known.get(other[1], detector)
     advice = request["details"].get("recommendation") or detector.fix
     scope = framework if framework in _IN_PRACTICE else None
-    fix = {
-        "title": f"Fix for {detector.name}",
-        "description": f"{advice} {_IN_PRACTICE.get(framework, '')}".strip(),
-        "fix_type": "advice",
-        "metadata": {"detector": detector.name, "framework": scope, "method": method or None},
-    }
-    message = (
-        f"This is advice {f'for {scope}' if scope else 'for any framework'}; nothing was applied."
-    )
+    text = f"{advice} {_IN_PRACTICE.get(framework, '')}".strip()
+    fix = advice_fix(text, detector=detector.name, framework=scope, method=method or None)
+    message = f"This is advice for {scope or 'any framework'}; nothing was applied."
     return HealingResult(False, False, "unknown", fix, message=message)
+
+
+def advice_fix(text: str, **about: str | None) -> dict[str, Any]:
+    title = f"Fix for {about['detector']}"
+    return {"title": title, "description": text, "fix_type": "advice", "metadata": about}
 
 
 def _request(name: str, details: object, framework: object, method: object) -> dict[str, Any]:

@@ -13,7 +13,7 @@ __all__ = ["SDKIndication", "clear_indication_callbacks", "on_indication"]
 _CATEGORIES = {
     "auto_healed_safe": ("info", "Pisama auto-healed {}", None),
     "auto_healed_verified": ("info", "Pisama auto-healed {} with a verified fix", None),
-    "escalated_governance": ("critical", "{} was handed to its owner", "Page {owner}{due}."),
+    "escalated_governance": ("critical", "{} goes to {owner}{due}", "Page {owner}{due}."),
     "escalated_dangerous": ("warning", "{} requires approval", "Review it before it goes on."),
     "insight_only": ("observation", "{} was observed", None),
 }
@@ -55,9 +55,10 @@ class SDKIndication:
         elif result.escalated:
             category = "escalated_governance" if handoff else "escalated_dangerous"
         severity, headline, action = _CATEGORIES[category]
-        headline = headline.format(detection_type or "a failure")
         owner, hours = dig(handoff, "page") or "the owner", dig(handoff, "sla_hours")
-        action = action and action.format(owner=owner, due=f" within {hours}h" if hours else "")
+        facts = {"owner": owner, "due": f" within {hours}h" if hours else ""}
+        headline = headline.format(detection_type or "a failure", **facts)
+        action = action and action.format(**facts)
         return cls(
             severity,
             category,

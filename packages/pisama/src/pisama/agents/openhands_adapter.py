@@ -157,7 +157,8 @@ def _as_action(event: dict[str, Any]) -> dict[str, Any]:
     arguments = object_at(event, "args")
     loose = {"command", "cmd", "code"} if arguments else event.keys() - _ENVELOPE
     arguments = {key: value for key, value in event.items() if key in loose} | arguments
-    name = str(event.get("action") or event.get("type") or "action")
+    unnamed = "run" if "command" in arguments else "action"
+    name = str(event.get("action") or event.get("type") or unnamed)
     return {"source": "agent", **event, "action": name, "args": arguments}
 
 

@@ -13,7 +13,6 @@ from pisama.agents._options import require_number
 
 __all__ = ["SessionManager", "SessionState", "session_manager"]
 
-
 _Running = tuple[Span, dict[str, Issue]]
 
 
@@ -79,21 +78,22 @@ class SessionManager:
         require_number("max_sessions", max_sessions, 1)
         require_number("session_ttl_seconds", session_ttl_seconds, 0.0)
         self.max_sessions, self.session_ttl_seconds = max_sessions, session_ttl_seconds
-        self._sessions: OrderedDict[str, SessionState] = OrderedDict()
+        self._sessions: dict[str, SessionState] = {}
         self._lock = threading.RLock()
 
     @property
     def session_count(self) -> int:
-        with self._lock:
-            return sum(self._find(session_id) is not None for session_id in list(self._sessions))
+        return len(self._sessions)
 
     def get_or_create(self, session_id: str) -> SessionState:
+        """A session's state. A new session drops those that have expired or are too many."""
         with self._lock:
-            state = self._sessions[session_id] = self._find(session_id) or SessionState(session_id)
+            if (state := self._sessions.get(session_id)) is None or self._expired(state):
+                live = [each for each in self._sessions.values() if not self._expired(each)]
+                live.sort(key=lambda each: each.last_activity)
+                live.append(state := SessionState(session_id))
+                self._sessions = {each.session_id: each for each in live[-self.max_sessions :]}
             state.last_activity = now()
-            self._sessions.move_to_end(session_id)
-            while len(self._sessions) > self.max_sessions:
-                self._sessions.popitem(last=False)
             return state
 
     def add_span(self, session_id: str, span: Span) -> None:
@@ -108,15 +108,15 @@ class SessionManager:
         state.block_reason, state.blocked = reason, True
 
     def unblock(self, session_id: str) -> None:
-        if state := self._find(session_id):
+        if state := self._sessions.get(session_id):
             state.blocked, state.block_reason = False, None
 
     def is_blocked(self, session_id: str) -> bool:
-        state = self._find(session_id)
+        state = self._sessions.get(session_id)
         return state is not None and state.blocked
 
     def get_block_reason(self, session_id: str) -> str | None:
-        return state.block_reason if (state := self._find(session_id)) else None
+        return state.block_reason if (state := self._sessions.get(session_id)) else None
 
     def clear(self, session_id: str) -> None:
         with self._lock:
@@ -126,13 +126,8 @@ class SessionManager:
         with self._lock:
             self._sessions.clear()
 
-    def _find(self, session_id: str) -> SessionState | None:
-        with self._lock:
-            state = self._sessions.get(session_id)
-            if state and (now() - state.last_activity).total_seconds() > self.session_ttl_seconds:
-                del self._sessions[session_id]
-                return None
-            return state
+    def _expired(self, state: SessionState) -> bool:
+        return (now() - state.last_activity).total_seconds() > self.session_ttl_seconds
 
 
 session_manager = SessionManager()

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from pisama.agents._options import require_type
 from pisama.agents.check import check
 
 __all__ = [
@@ -55,8 +56,7 @@ async def pisama_check_handler(
     input_data: dict[str, Any], tool_use_id: str | None = None, context: Any = None
 ) -> dict[str, Any]:
     """Run `check` on a tool call's arguments. An empty output is reported under `error`."""
-    if not isinstance(input_data, dict):
-        raise TypeError(f"input_data must be a dict, not {type(input_data).__name__}")
+    require_type("input_data", input_data, dict)
     if input_data.get("output") in (None, ""):
         return await check("") | {"error": "No output was given to check"}
     return await check(input_data["output"], input_data.get("context"), input_data.get("detectors"))

@@ -71,24 +71,24 @@ class BridgeResult:
     primary_detection_type: str | None = None
     primary_details: dict[str, Any] | None = None
     framework: str | None = None
-    hook_event_name: str = "PreToolUse"
-    """The SDK drops a reply that names another event than its own."""
+    hook_event_name: str | None = None
+    """Advice reaches the model only in a reply that names its event."""
     ask: bool = False
     """The stop is left to the application's `can_use_tool`."""
 
     def to_hook_output(self) -> dict[str, Any]:
         """The hook's reply. It holds no `None`, as one would void a denial."""
-        own: HookSpecificOutput = {"hookEventName": self.hook_event_name}
+        own: HookSpecificOutput = {"hookEventName": self.hook_event_name or "PreToolUse"}
+        # Only the application sees `systemMessage`.
+        reply = {"systemMessage": self.system_message} if self.system_message else {}
         if self.should_block:
             own["permissionDecision"] = "ask" if self.ask else "deny"
             own["permissionDecisionReason"] = self.block_reason or "Pisama: this call was refused."
-        elif self.system_message:
+        elif self.system_message and self.hook_event_name:
             own["additionalContext"] = self.system_message
         else:
-            return {}
-        # Only the application sees `systemMessage`.
-        for_application = {"systemMessage": self.system_message} if self.system_message else {}
-        return {"hookSpecificOutput": own, **for_application}
+            return reply
+        return {"hookSpecificOutput": own, **reply}
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -38,19 +38,6 @@ class ChaosConfig:
     def reset(self) -> None:
         self._affected = 0
 
-    def draw(
-        self, tool_name: str, agent_name: str, apply: Callable[[ChaosExperiment], ChaosResult]
-    ) -> ChaosResult:
-        """The effect of the first experiment that matches, triggers and applies."""
-        with _counting:
-            for each in self.experiments if self.is_active else ():
-                chosen = each.matches(tool_name, agent_name) and each.should_trigger()
-                if chosen and (result := apply(each)).applied:
-                    self.record_affected()
-                    logging.getLogger(__name__).info("%s", result.message)
-                    return result
-        return ChaosResult()
-
     def to_dict(self) -> dict[str, Any]:
         experiments = [{"type": type(each).__name__, **asdict(each)} for each in self.experiments]
         return asdict(self) | {"experiments": experiments}
@@ -64,3 +51,20 @@ class ChaosConfig:
                 raise ValueError(f"each chaos experiment needs a type: one of {', '.join(kinds)}")
             experiments.append(kind(**options))
         return cls(experiments, **{key: data[key] for key in data.keys() - {"experiments"}})
+
+
+def draw(
+    chaos: ChaosConfig,
+    tool_name: str,
+    agent_name: str,
+    apply: Callable[[ChaosExperiment], ChaosResult],
+) -> ChaosResult:
+    """The effect of the first experiment that matches, triggers and applies."""
+    with _counting:
+        for each in chaos.experiments if chaos.is_active else ():
+            chosen = each.matches(tool_name, agent_name) and each.should_trigger()
+            if chosen and (result := apply(each)).applied:
+                chaos.record_affected()
+                logging.getLogger(__name__).info("%s", result.message)
+                return result
+    return ChaosResult()

@@ -123,7 +123,7 @@ class OutputCorruption(ChaosExperiment):
 
 @dataclass
 class ContextTruncation(ChaosExperiment):
-    """Keeps this share of each long argument for the detectors. The tool gets all of it."""
+    """Cuts this share off each long argument for the detectors. The tool gets all of it."""
 
     truncation_pct: float = 0.5
 
@@ -133,7 +133,7 @@ class ContextTruncation(ChaosExperiment):
 
     def apply_pre(self, tool_name: str, tool_input: dict[str, Any]) -> ChaosResult:
         cut = {
-            name: value[: int(len(value) * self.truncation_pct)]
+            name: value[: int(len(value) * (1 - self.truncation_pct))]
             for name, value in tool_input.items()
             if isinstance(value, str) and len(value) > _LONG_TEXT
         }

@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from pisama.agents.heal import HealingResult, heal_now
+from pisama.agents.heal import HealingResult, advice_fix, heal_now
 from pisama.agents.hooks._base import log
 from pisama.agents.indication import announce
 from pisama.agents.types import BridgeResult
@@ -33,12 +33,8 @@ async def heal_refusal(refusal: BridgeResult) -> None:
 
 async def _healing(kind: str, refusal: BridgeResult) -> HealingResult:
     details, framework = refusal.primary_details, refusal.framework or ""
-    fix = {
-        "title": f"Fix for {kind}",
-        "description": " ".join([*refusal.issues, *refusal.recommendations]),
-        "fix_type": "advice",
-        "metadata": {"detector": kind, "framework": framework},
-    }
+    text = " ".join([*refusal.issues, *refusal.recommendations])
+    fix = advice_fix(text, detector=kind, framework=framework)
     if kind == "destructive_command":
         message = "The command was stopped; a person has to decide on it."
         healing = HealingResult(False, True, "dangerous", fix, message=message)
