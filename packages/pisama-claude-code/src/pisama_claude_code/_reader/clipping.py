@@ -11,7 +11,7 @@ PROSE = 32_000
 FETCHED = 100_000
 """Text from the web and MCP servers, which is searched for injected instructions."""
 
-_ROOM = 16_000_000
+_ROOM = 8_000_000
 """Each time that this many characters have been kept, the bounds fall to a quarter."""
 _LEAST = 240
 

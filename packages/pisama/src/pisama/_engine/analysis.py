@@ -132,7 +132,9 @@ def _finish(issues: list[Issue], trace: Trace) -> list[Issue]:
     if not issues:
         return []
     agents = {agent.agent_id: agent for agent in trace.agents}
-    spans = {span.span_id: span for span in trace.spans}
+    wanted = {i for issue in issues for item in issue.evidence for i in item.get("span_ids", ())}
+    wanted.update(i for agent in trace.agents for i in (agent.spawn_id, agent.result_id))
+    spans = {span.span_id: span for span in trace.spans if span.span_id in wanted}
     elsewhere = {agent.file for agent in trace.agents if agent.separate}
     seen: Counter[str] = Counter()
     kept = []

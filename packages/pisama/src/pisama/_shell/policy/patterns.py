@@ -15,13 +15,15 @@ from pisama._shell.policy.rules import DEVICE, RULES, SQL_CLIENTS
 _SIGNS = f"""rm|rmdir|rd|del|ri|rimraf|rmtree|rmsync|rmdirsync|remove-item|remove_tree
     shred|mv|chmod|chown|chgrp|kill
     find|rsync delete|del
-    git reset|checkout|restore|switch|push|branch|worktree
+    git checkout|restore|switch|push|branch
+    git reset hard|har|ha
+    git worktree force|forc|for|fo|f|ff
     {"|".join(SQL_CLIENTS)} drop|dropdatabase|truncate|delete|deletemany|remove|flushall|flushdb"""
 # Everyday words, which count only where this follows them in the same command.
 _ONLY_BEFORE = {
-    b"push": r"[^;&|]{0,200}\s(?!-u |--set-up|--tags)[-+:$'\"]",
+    b"push": r"[^;&|]{0,200}\s(?!-[uq] |--set-up|--tags|--quiet|--no-verify)[-+:$'\"]",
     b"branch": r"[^;&|]{0,200}\s-\w*-?[dD]",
-    b"checkout": r"(?! (?:-b [\w/-]+|main|master) *(?:$|[;&|\n]|2>&1 *(?:$|[;&|\n])))",
+    b"checkout": r"(?! (?:-b [\w/-]+(?: \w[\w/-]*)?|main|master) *(?:$|[;&|\n]|2>&1 *(?:$|[;&|\n])))",
     b"clean": r"(?:[^;&|]{0,200}\s-|\W*(?:$|[;&|\n]))",
     b"tree": r"[( ]['\"]",
     b"worktree": r"\W+remove",
