@@ -4,7 +4,6 @@ import re
 
 from pisama._model import Span, SpanStatus
 from pisama._text.evidence import describe, excerpt
-from pisama._text.words import vocabulary
 
 # Matched against the start of a command, after the programs that only launch it.
 _KINDS = {
@@ -22,9 +21,7 @@ _LAUNCHERS = (
     r"|bazel|make|just|task|mise|turbo|nx|ng|next|vite|flutter|dart|zig|stack|cabal|lein|coverage"
     r"|playwright|manage\.py|run|exec|clean|(?:--filter|--workspace|-[Cw]|-pl|-cp) \S+|-\S+) )*"
 )
-_MENTIONS = vocabulary(
-    "test spec lint build check tsc mypy jest pest unit mocha nox tox make mvn gradle push"
-)
+_MENTIONS = "test spec lint build check tsc mypy jest pest unit mocha nox tox make mvn gradle push"
 _FAILS = (
     r"[\n ][1-9]\d* (?:tests? |specs? )?(?:failed|failing|failures?|fail)\b(?! as expected)"
     r"|(?:Failures|Errors|Failed|\(failures|\(errors|[#\u2139] fail)[:= ] *[1-9]"
@@ -61,7 +58,7 @@ def kinds_of(span: Span) -> set[str]:
 
 def hides_failure(span: Span) -> bool:
     """A quick look at a call that did not fail: a pipe into `tail` hides the exit code."""
-    if not (span.command and any(map(span.command[:300].__contains__, _MENTIONS))):
+    if not (span.command and any(map(span.command[:300].__contains__, _MENTIONS.split()))):
         return False
     return any(map(span.output_text[-_TAIL:].__contains__, _SIGNS)) and check_failed(span)
 

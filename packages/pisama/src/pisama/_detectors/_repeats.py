@@ -47,10 +47,6 @@ class Repeats:
             return 1
         return self.count(key)
 
-    def clear(self) -> None:
-        self._seen.clear()
-        self._once.clear()
-
     @property
     def fresh(self) -> bool:
         """Whether the latest key was new."""

@@ -95,8 +95,7 @@ class LoopWatcher(Watcher):
             self._start_afresh()
             return None
         if span.action:
-            self._unanswered.clear()
-            self._new_call_running = False
+            self._unanswered, self._new_call_running = Repeats(self._memory), False
         if not ran(span):
             return None
         key = self._asked[1] if self._asked and self._asked[0] is span else call_key(span)

@@ -56,7 +56,4 @@ def classify(name: str, arguments: Mapping[str, Any]) -> Action:
 
 
 def first_argument(arguments: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:
-    for key in keys:
-        if isinstance(value := arguments.get(key), str):
-            return value
-    return None
+    return next((value for key in keys if isinstance(value := arguments.get(key), str)), None)

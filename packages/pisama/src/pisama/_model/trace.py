@@ -4,8 +4,6 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 from pisama._model.agent import Agent
@@ -68,9 +66,9 @@ class Trace(Stored):
         return (max(ends) - min(span.start_time for span in timed)).total_seconds() * 1000
 
     def by_agent(self) -> dict[str, list[Span]]:
-        groups: dict[str, list[Span]] = defaultdict(list)
-        for agent_id, stretch in groupby(self.spans, attrgetter("agent_id")):
-            groups[agent_id] += stretch
+        groups = defaultdict(list)
+        for span in self.spans:
+            groups[span.agent_id].append(span)
         return dict(groups)
 
     def add_span(self, span: Span) -> Span:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, is_dataclass
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from pisama._engine.job import FileResult
 from pisama._model import WARNING
@@ -56,8 +56,4 @@ def _as_one_analysis(entries: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _dumps(value: Any) -> str:
-    return json.dumps(value, default=_plain)
-
-
-def _plain(value: Any) -> Any:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
+    return json.dumps(value, default=lambda x: asdict(cast(Any, x)) if is_dataclass(x) else str(x))

@@ -20,7 +20,6 @@ _BARE = re.compile(
 )
 _PARAMETER = re.compile(r"\$\{?(?:env:)?(\w+|[@*]|)(?:\[[@*]\])?(:?[-=?]|%/|)(.*?)\}?", re.DOTALL)
 SPECIAL = re.compile(r"""['"\\$`{]""")
-_LITERAL = re.compile(r"""'[^'\\]*'|"[^"\\$`]*\"""")
 _WINDOWS_PATH = re.compile(r"""["']?(?:[A-Za-z]:|%\w+%|\$env:\w+|\$HOME|~|\.\.?)\\(?![ ;])""")
 
 
@@ -30,8 +29,6 @@ def expand(
     """The arguments that a word gives. `substitute` gets the script between backticks."""
     if not SPECIAL.search(source):
         return [source]
-    if not quoted and (literal := _LITERAL.fullmatch(source)):
-        return [Quoted(literal[0][1:-1])]
     if _WINDOWS_PATH.match(source):
         source = source.replace("\\", "/")
     active = False

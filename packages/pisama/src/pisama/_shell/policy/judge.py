@@ -33,10 +33,11 @@ def judge(
     losses = []
     earlier: list[GitCall] = []
     for at, command in enumerate(line):
-        if any(fnmatchcase(f"{a} ", f"{rule} *") for rule in deny for a in _spellings(command)):
+        words = " ".join([command.name, *command.args])
+        spellings = (command.text, words, *(f"{each} {words}" for each in command.wrappers))
+        if any(fnmatchcase(f"{each} ", f"{rule} *") for each in spellings for rule in deny):
             return Loss("denied_by_user", command)
-        allowed = any(fnmatchcase(a, rule) for rule in allow for a in _spellings(command))
-        if allowed or _rehearses(command):
+        if _rehearses(command) or any(fnmatchcase(a, b) for a in spellings for b in allow):
             continue
         seen = None if command.remote else look
         rules: list[str | None] = []
@@ -54,11 +55,6 @@ def judge(
     return max(
         losses, key=lambda loss: get_args(Verdict).index(RULES[loss.rule].verdict), default=None
     )
-
-
-def _spellings(command: Command) -> list[str]:
-    words = " ".join([command.name, *command.args])
-    return [command.text, words, *(f"{each} {words}" for each in command.wrappers)]
 
 
 def _rehearses(command: Command) -> bool:
