@@ -153,3 +153,14 @@ def test_a_model_calls_the_tool_and_reads_the_verdict():
     assert read(passed.result)[0]["verdict"] == "passed"
     assert wrong.is_error
     assert "Unknown detector" in wrong.result
+
+
+@pytest.mark.parametrize(
+    ("query", "answer"),
+    [
+        ("Reset my password", "I sent a link to your email address; it expires in an hour."),
+        ("Why is the app slow?", "The orders query scans the whole table, as it has no index."),
+    ],
+)
+def test_a_right_answer_in_other_words_is_no_derailment(query, answer):
+    assert check(answer, {"query": query})["passed"]

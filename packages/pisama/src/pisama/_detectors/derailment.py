@@ -8,6 +8,7 @@ from pisama._text.topics import (
     BUSINESS,
     TECHNICAL,
     foreign_subject,
+    neighbours,
     share,
     similarity,
     subjects,
@@ -79,7 +80,8 @@ def judge_derailment(task: str, output: str, work: str = "") -> Judgement:
         summary = f"Asked {quoted(task)}, the output {what}: {quoted(quote)}"
         judgement.add(kind, severity, confidence, summary, task=task, output=quote)
 
-    is_open = re.search(_OPEN, task)
+    if is_open := re.search(_OPEN, task):
+        home.update(neighbours(home))  # The cause of a slow app may lie in its database.
     narrow = not is_open or home.keys() <= TECHNICAL
     swap = re.search(_SWAP, output)
     if swap and share(asked, terms(swap[1])) >= 0.5 > share(asked, terms(swap[2])):

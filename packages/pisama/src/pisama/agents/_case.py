@@ -15,6 +15,7 @@ from pisama._model import WARNING, Abstain, Issue, SpanKind, Trace, require_text
 from pisama._text.grounding.citations import read_sources
 
 DEFAULT_RULES = ("hallucination", "derailment", "specification", "completion")
+_PROVEN = 0.65
 
 
 class Case:
@@ -54,8 +55,10 @@ class Case:
             return
         if name == "specification" and not strict:  # An answer need not repeat its task.
             found = [each for each in found if each.details["kind"] == "conflicting_spec"]
-        if name == "derailment" and "hallucination" in self.judged and not (strict or self.issues):
-            found = []  # A faithful report on a tool's output need share no word with its task.
+        if name == "derailment" and not strict:
+            # A right answer need share no word with its task, least of all a faithful report.
+            faithful = "hallucination" in self.judged and not self.issues
+            found = [each for each in found if each.confidence >= _PROVEN and not faithful]
         self.issues += [each for each in found if each.severity >= WARNING]
         self.judged.append(name)
 
