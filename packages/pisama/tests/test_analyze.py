@@ -130,6 +130,12 @@ def test_bad_input_names_its_place_and_cause(tmp_path, content, message):
         analyze(tmp_path / "run.json")
 
 
+def test_lines_that_end_in_a_bare_cr_are_refused_with_the_cause(tmp_path):
+    (tmp_path / "run.jsonl").write_bytes(as_lines(looping()).replace("\n", "\r").encode())
+    with pytest.raises(TraceError, match="LF or CRLF"):
+        analyze(tmp_path / "run.jsonl")
+
+
 def test_a_missing_file_and_a_wrong_type_are_told_apart(tmp_path):
     with pytest.raises(FileNotFoundError, match="no such file"):
         analyze(tmp_path / "absent.json")

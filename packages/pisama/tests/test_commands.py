@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.commands import SCRIPTS, healthy, looping, pisama, results, save
+from support.commands import ROOT, SCRIPTS, healthy, looping, pisama, results, save
 
 MARKUP = "\x1b[2J\x07\u202e[bold]</pre><script>alert(1)</script>]]>\x00"
 SECRET = "sk-ant-api03-Abcdefghijklmnopqrstuvwx1234"
@@ -50,6 +50,11 @@ def test_check_reports_each_run_and_skips_other_files(runs):
 )
 def test_exit_codes(runs, flags, code):
     assert pisama("check", runs, *flags).exit_code == code
+
+
+def test_a_folder_search_finds_every_kind_of_example():
+    formats = {each["format"] for each in results(pisama("check", ROOT / "examples", "--json"))}
+    assert formats == {"atif", "dify", "n8n", "openclaw"}
 
 
 def test_nothing_to_analyse_exits_2(tmp_path):

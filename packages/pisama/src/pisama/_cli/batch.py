@@ -14,7 +14,7 @@ from typing import TextIO, cast
 from pisama._cli.options import IGNORE_FILE, stop, warn
 from pisama._cli.progress import with_progress
 from pisama._engine.batch import find_tasks, process_pool, run_tasks
-from pisama._engine.job import FileResult, Job
+from pisama._engine.job import LOG_SUFFIXES, FileResult, Job
 from pisama._engine.registry import select
 from pisama._model import FAILURE, WARNING
 from pisama._model.files import write_atomically
@@ -22,7 +22,6 @@ from pisama._reports.json import JsonReport
 from pisama._reports.totals import Report, Totals
 
 _LEVELS = {"info": 0, "warning": WARNING, "error": FAILURE, "failure": FAILURE, "critical": 80}
-_LOG_SUFFIXES = {".json", ".jsonl", ".gz", ".yaml", ".yml", ".traj", ".sqlite", ".db"}
 
 
 def make_job(detectors: str | None, exclude: str | None, ignore: list[str] | None) -> Job:
@@ -139,7 +138,7 @@ def _cores() -> int:
 def _output(stack: ExitStack, path: Path, inputs: Sequence[Path]) -> tuple[TextIO, TextIO]:
     """A report's file and a spool for it, opened before the work so that a bad path fails fast."""
     is_input = path.resolve() in {each.resolve() for each in inputs}
-    if is_input or (path.is_file() and path.suffix.lower() in _LOG_SUFFIXES):
+    if is_input or (path.is_file() and path.suffix.lower() in {*LOG_SUFFIXES, ".gz"}):
         stop(f"{path} looks like a log; name another file for the report")
     try:
         stream = stack.enter_context(write_atomically(path))

@@ -17,7 +17,7 @@ from pisama._text.evidence import excerpt
 from pisama._text.scrubbing import scrub_spans
 
 Status = Literal["clean", "issues", "skipped", "parse_error", "analysis_error"]
-_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".yaml", ".yml", ".sqlite", ".db"}
+LOG_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".sse", ".yaml", ".yml", ".sqlite", ".db"}
 
 
 @dataclass
@@ -90,7 +90,7 @@ class Job:
         assert source.path
         if source.is_folder:
             return True
-        wanted = {".jsonl"} if self.reader else _SUFFIXES
+        wanted = {".jsonl"} if self.reader else LOG_SUFFIXES
         if not (source.suffixes & wanted and source.path.is_file()):
             return False
         return not self.since or source.path.stat().st_mtime >= self.since.timestamp()

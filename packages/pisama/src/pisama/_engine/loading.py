@@ -49,6 +49,10 @@ def reader_for(source: Source, only: str | None = None) -> Reader:
         raise NotATraceError(f"{source.name}: a folder, not one run; use `analyze_many`")
     if source.path and not source.start.strip():
         raise NotATraceError(f"{source.name}: the file is empty")
+    if ".jsonl" in source.suffixes and not source.sample:
+        raise NotATraceError(
+            f"{source.name}:1: not a trace; expected JSON lines, ending in LF or CRLF"
+        )
     expected = ", ".join(sorted(reader.name for reader in candidates))
     raise unreadable or NotATraceError(f"{source.name}: not a trace; expected {expected}")
 
