@@ -46,6 +46,7 @@ class Loss(NamedTuple):
     what: str
     severity: int
     proof: tuple[tuple[Span, str], ...]
+    fix: str | None = None
 
 
 @detector(
@@ -90,7 +91,7 @@ def lost_result(trace: Trace) -> Iterator[Issue]:
             severity,
             0.8 if severity > _ADVICE else 0.4,
             [*proof.values(), *again, *launches],
-            None,
+            group[0][1].fix,
             "recovered" if redone else "open" if severity > _ADVICE else "unknown",
             [agent.agent_id for agent in agents],
             team.cost(agents) if severity > _ADVICE else {},
@@ -172,7 +173,8 @@ class _Judge:
                 proof += [(asked, "it is asked for its report"), (span, "it goes idle instead")]
                 asked = None
         if proof and self._goes_on(proof[1][0]):
-            return Loss("{} was asked for its report and never sent it", 45, tuple(proof))
+            fix = "Give the teammate's agent type the SendMessage tool: its text reaches nobody."
+            return Loss("{} was asked for its report and never sent it", 45, tuple(proof), fix)
         return None
 
     def _presumed(self, agent: Agent) -> Loss | None:
