@@ -11,7 +11,9 @@ ANOTHER = (
     r"(?:another|(?:the|each) other|a different|concurrent|parallel|sibling) (?:[\w-]+ )?"
     r"(?:sub-?)?(?:agent|teammate|worktree)s?"
 )
-_HYPOTHESIS = r"(?i)\b(?:if|would|could|might|may|can|not|no|nothing|none|never|avoid|prevent|ensure)\b"
+_HYPOTHESIS = (
+    r"(?i)\b(?:if|would|could|might|may|can|not|no|nothing|none|never|avoid|prevent|ensure)\b"
+)
 
 
 def done_by_another(verbs: str) -> str:
