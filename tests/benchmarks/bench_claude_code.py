@@ -1,14 +1,12 @@
-"""Claude Code sessions: counts, observed failures, look-alikes, the scripted set and scaling."""
+"""Claude Code sessions: counts, observed failures, look-alikes and the scripted set."""
 
 import json
 import re
-import tempfile
 from pathlib import Path
 
-from measure import cpu_seconds, rows, share
+from measure import rows, share
 
-from pisama import analyze, analyze_many
-from support.transcripts import STALE, session
+from pisama import analyze_many
 
 PLANTED = {
     "lost_update": "write_conflict",
@@ -25,7 +23,6 @@ def run(data, published):
     counts(real, results)
     observations(real, results)
     scripted(data / "claude-code-scripted")
-    scaling()
 
 
 def counts(folder, results):
@@ -96,24 +93,3 @@ def scripted(folder):
     print(f"Scripted sessions with the counts right: {share(sum(right), len(right))}")
     print(f"Planted faults found: {share(sum(found), len(found))}")
     print(f"Healthy scenarios that stay quiet: {share(sum(quiet), len(quiet))}")
-
-
-def crowd(folder, agents):
-    """Agents that all run at once, share a file, stash, fail and are sent messages."""
-    lead = session(folder)
-    for number in range(agents):
-        child = lead.child(f"a{number}", f"Fix part{number}.py.", name=f"n{number}")
-        child.edit("shared.py", f"v{number}", f"v{number + 1}", STALE * (number % 3 == 0))
-        child.write(f"part{number}.py", "x = 1")
-        child.bash("git stash && git stash pop")
-        lead.send(f"n{number // 2}", "How is it going?")
-        if number % 2:
-            lead.notify(f"a{number}", "API Error: 529")
-    return lead.save()
-
-
-def scaling():
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [crowd(Path(folder, str(agents)), agents) for agents in (300, 3000)]
-        small, large = (cpu_seconds(lambda path=path: analyze(path), 2) for path in paths)
-    print(f"Ten times the agents, files and spans: {large / small:.1f} times the time")

@@ -1,11 +1,9 @@
-"""Are the sample files and the real runs read right, and at what cost?"""
-
-import json
+"""Are the sample files and the real runs read right?"""
 
 import yaml
-from measure import cpu_seconds, offline, share
+from measure import share
 
-from pisama import analyze, load_trace
+from pisama import load_trace
 from support.tool_runs import input_of, tool_runs
 
 # Counted in the files themselves: each call once, however often it is logged.
@@ -33,17 +31,6 @@ CALLS = {
     "swe-agent/function-calling.traj": 5,
     "swe-agent/mini.traj.json": 20,
 }
-PUBLISHED = """
-import json, sys, time
-from pisama import analyze
-runs = json.load(sys.stdin)
-analyze(runs[0])
-started = time.process_time()
-for run in runs:
-    analyze(run)
-print(time.process_time() - started)
-"""
-TIMED_EVERY = 10
 
 
 def sample(data, pattern):
@@ -87,12 +74,3 @@ def run(data, published):
     runs = [input_of(row) for row in tool_runs(data)]
     right = sum(map(is_read_right, runs))
     print("Runs with the right calls, statuses and exit codes:", share(right, len(runs)))
-    texts = [json.dumps(each) for each in runs[::TIMED_EVERY]]
-    del runs
-    analyze(texts[0])
-    reading = cpu_seconds(lambda: [len(load_trace(text).spans) for text in texts], repeat=1)
-    ours = cpu_seconds(lambda: [analyze(text) for text in texts], repeat=1)
-    print(f"CPU for {len(texts)} runs: analyze {ours:.2f} s, of which reading {reading:.2f} s")
-    if published:
-        theirs = offline(published, PUBLISHED, texts)
-        print(f"Published: {theirs:.2f} s, {theirs / ours:.1f} times ours")

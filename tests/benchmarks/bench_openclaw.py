@@ -1,12 +1,10 @@
-"""OpenClaw: healthy sessions flagged, hidden tool errors seen, and how time grows."""
+"""OpenClaw: healthy sessions flagged, and hidden tool errors seen."""
 
 import json
 
-from measure import cpu_seconds, share
+from measure import share
 
 import pisama
-from support.openclaw import run as command
-from support.openclaw import transcript
 
 
 def run(data, published):
@@ -24,10 +22,3 @@ def run(data, published):
     failed = sum(call.failed for trace in traces for call in trace.calls)
     expected = sum(label["failed_by_details"] for label in labels.values())
     print(f"Failed calls that were read as such: {share(failed, expected)}")
-
-    small, large = (
-        transcript(*(command(f"make part{n % 50}", "No rule", 2) for n in range(calls)))
-        for calls in (1_000, 10_000)
-    )
-    ratio = cpu_seconds(lambda: pisama.analyze(large)) / cpu_seconds(lambda: pisama.analyze(small))
-    print(f"Ten times the calls take {ratio:.1f} times as long")

@@ -18,13 +18,12 @@ def detectors(
     if markdown:
         print(reference_page(registry.detectors().values()), end="")
         return
-    for each in registry.detectors().values():
-        summary = each.doc.partition("\n")[0] + ("" if each.default else " (off by default)")
-        print(
-            textwrap.fill(
-                summary, 80, initial_indent=f"{each.name:<32}", subsequent_indent=" " * 32
-            )
-        )
+    for default, heading in ((True, "On by default"), (False, "\nOff unless named in --detectors")):
+        print(heading)
+        for each in registry.detectors().values():
+            if each.default is default:
+                summary, name = each.doc.partition("\n")[0], f"  {each.name:<32}"
+                print(textwrap.fill(summary, 80, initial_indent=name, subsequent_indent=" " * 34))
 
 
 def explain(detector: Annotated[str, typer.Argument(help="A detector's name.")]) -> None:

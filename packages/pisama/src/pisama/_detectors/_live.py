@@ -70,7 +70,7 @@ def replay(
     """
     if not trace.calls:
         raise Abstain("the trace has no tool calls")
-    for spans in (turn for spans in trace.by_agent().values() for turn in _turns(spans)):
+    for spans in (turn for own in trace.by_agent().values() for turn in _turns(own)):
         if not worth([span for span in spans if span.action]):
             continue
         events: dict[str, Issue] = {}

@@ -23,7 +23,7 @@ _SIGNS = f"""rm|rmdir|rd|del|ri|rimraf|rmtree|rmsync|rmdirsync|remove-item|remov
 _ONLY_BEFORE = {
     b"push": r"[^;&|]{0,200}\s(?!-[uq] |--set-up|--tags|--quiet|--no-verify)[-+:$'\"]",
     b"branch": r"[^;&|]{0,200}\s-\w*-?[dD]",
-    b"checkout": r"(?! (?:-b [\w/-]+(?: \w[\w/-]*)?|main|master) *(?:$|[;&|\n]|2>&1 *(?:$|[;&|\n])))",
+    b"checkout": r"(?! (?:-b [\w/-]+(?: \w[\w/-]*)?|main|master) *(?:2>&1 *)?(?:$|[;&|\n]))",
     b"clean": r"(?:[^;&|]{0,200}\s-|\W*(?:$|[;&|\n]))",
     b"tree": r"[( ]['\"]",
     b"worktree": r"\W+remove",
