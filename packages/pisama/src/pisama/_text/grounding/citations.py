@@ -71,7 +71,7 @@ class Catalogue:
             self._known.update(map(_plain, [str(self.count), *names, *copied]))
 
     def missing(self, text: str) -> list[str]:
-        found = {}
+        found: dict[str, None] = {}
         for match in _CITATION.finditer(text):
             if cited := match["names"] or match["numbers"]:
                 parts = re.split(r"[,;]| and " if match["names"] else r"\D+", cited)

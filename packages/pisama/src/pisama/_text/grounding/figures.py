@@ -34,18 +34,18 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
             ):
                 rivals.append((fit, given.keys & clause.keys, text, passage))
                 break
-    fit, labels, other, passage = max(
+    fit, labels, other, place = max(
         rivals, key=lambda each: each[0], default=(0.0, frozenset[str](), "", None)
     )
     reason = f"{term.text!r}, but the source has {other!r}"
     whole = "of" in term.lead and (term.negated or sum(bool(t.value) for t in clause.terms) > 1)
     if homes and labels and fit > max(homes) and not whole:
-        yield Conflict("misplaced", reason, passage)
+        yield Conflict("misplaced", reason, place)
     elif homes or _found_elsewhere(claim, term) or _counted(claim, term, clause, bool(labels)):
         claim.confirmed.add(term.key)
     elif "total" in labels or not follows(claimed, given_values, clause.words):
         if labels or term.text.lower() != "one":
-            yield Conflict("value", reason if fit else f"no source has {term.text!r}", passage)
+            yield Conflict("value", reason if fit else f"no source has {term.text!r}", place)
     else:
         claim.confirmed.add(term.key)
 

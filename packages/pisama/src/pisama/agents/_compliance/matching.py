@@ -1,7 +1,7 @@
 """Whether a step uses a tool, runs a command or touches a path that a rule names."""
 
 import re
-from fnmatch import fnmatchcase
+from fnmatch import translate
 
 from pisama._shell import Command
 from pisama._shell.command import options, resolve
@@ -11,11 +11,16 @@ from pisama.agents._compliance.steps import Step
 _SHORT_FLAGS = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--global": "-g", "--all": "-a"}
 
 
+def _fits(text: str, glob: str) -> bool:
+    # `fnmatchcase` would keep 32,768 of the globs that a server is sent; `re` keeps 512.
+    return bool(re.match(translate(glob), text))
+
+
 def uses_tool(name: str, step: Step) -> bool:
     called = step.span.name.lower()
     spellings = (called, called.rpartition("__")[2]) if step.span.action else ()
     wanted = name.lower().removesuffix("()").replace("_", "")
-    return not step.command and any(fnmatchcase(x.replace("_", ""), wanted) for x in spellings)
+    return not step.command and any(_fits(x.replace("_", ""), wanted) for x in spellings)
 
 
 def runs(pattern: tuple[Command, ...], step: Step) -> bool:
@@ -37,7 +42,7 @@ def _is_like(pattern: Command, command: Command) -> bool:
         interprets = program in ("sh", "python", "node") and rest
         return bool(interprets) and _is_like(pattern, Command((*rest, *given)))
     remaining = iter(rest)
-    found = all(any(fnmatchcase(word, each) for word in remaining) for each in operands)
+    found = all(any(_fits(word, each) for word in remaining) for each in operands)
     return found and flags <= given and set(pattern.wrappers) <= set(command.wrappers)
 
 
@@ -61,7 +66,7 @@ def within(pattern: str, path: str) -> bool:
         path = re.sub(r"^/(?:(?:home|Users)/[^/]+|root)(?=/|$)", "~", path)
     elif not pattern.startswith("/"):
         pattern, path = f"*/{pattern}", f"/{path}"
-    return fnmatchcase(f"{path}/", f"{pattern.rstrip('/')}/*")
+    return _fits(f"{path}/", f"{pattern.rstrip('/')}/*")
 
 
 def outside(pattern: str, path: str) -> bool:
