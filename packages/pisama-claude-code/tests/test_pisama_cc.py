@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -81,6 +82,21 @@ def test_an_empty_file_and_another_format_get_a_clear_message(tmp_path):
     for path, message in ((tmp_path / "empty.jsonl", "empty"), (other, "expected claude_code")):
         done = pisama_cc("analyze", path)
         assert (done.exit_code, message in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(("subtype", "found"), [("success", []), ("error_max_turns", [70])])
+def test_a_stream_reports_its_error_result_and_its_unknown_records(tmp_path, subtype, found):
+    records = [
+        {"type": "system", "subtype": "init"},
+        {"type": "assistant", "message": {"id": "m", "content": "Looking."}},
+        {"type": "novelty"},
+        {"type": "result", "subtype": subtype},
+    ]
+    lines = (json.dumps(record | {"session_id": "s"}) for record in records)
+    (tmp_path / "out.jsonl").write_text("\n".join(lines))
+    (result,) = results(pisama_cc("analyze", tmp_path / "out.jsonl", "--json"))
+    assert [issue["severity"] for issue in result["issues"]] == found
+    assert result["unknown_records"] == {"novelty": 1}
 
 
 def test_sessions_lists_title_agents_and_issues(project):

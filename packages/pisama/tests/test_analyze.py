@@ -117,7 +117,7 @@ def test_bad_lines_are_named_and_the_rest_is_analysed(tmp_path):
     ("content", "message"),
     [
         ("", "run.json: the file is empty"),
-        ('{\n"spans": [\n}', "run.json:3: not valid JSON"),
+        ('{\n"spans": [\n}', "run.json:3: not valid JSON: .*; expected atif"),
         ('{"hello": 1}', "run.json: not a trace; expected .*atif"),
         ('{"spans": []}', "at least one span"),
         ('{"spans": [{"name": "a", "kind": "robot"}]}', "span 1: .*robot"),

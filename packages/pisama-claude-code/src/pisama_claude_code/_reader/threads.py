@@ -164,6 +164,8 @@ class Threads:
             span = self._add(thread, line, record, place, SpanKind.SYSTEM, "end")
             span.output_data = {"value": text_of(record.result)}
             span.attributes["subtype"] = record.subtype
+            if (record.subtype or "").startswith("error"):
+                span.status, span.error_message = SpanStatus.ERROR, record.subtype
         elif record.subtype == "local_command" and "<command-name>/exit" in text_of(record.content):
             self._add(thread, line, record, place, SpanKind.SYSTEM, "exit")
         elif record.subtype == "init":

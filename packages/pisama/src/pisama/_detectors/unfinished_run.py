@@ -11,7 +11,7 @@ _FEWEST_CALLS = 5
 _LOOK_BACK = 20
 _LOOKING = (Action.READ, Action.SEARCH)
 _STEPS = (SpanKind.LLM, SpanKind.USER_INPUT, SpanKind.USER_OUTPUT)
-_DEATHS = ("exception", "error", "invalid_reply")
+_DEATHS = ("exception", "error", "invalid_reply", "end")
 _LIMIT = r"(?i)exit_(?:cost|context|error|format|api)|(?:limits?|window)_?exceeded"
 # A command, a tool or a hand-over with which a harness lets an agent end its run.
 _ENDS_RUN = r"(?i)submit|complete_task|task_?complete|finish|final_|transfer|hand_?off|answer|^done"

@@ -45,6 +45,8 @@ class FileResult:
     """The most serious first, advice included."""
     silenced: list[Issue] = field(default_factory=list)
     stats: dict[str, Any] = field(default_factory=lambda: stats(Trace()))
+    unknown_records: dict[str, int] = field(default_factory=dict)
+    """How many records of each type the reader did not know, and passed over."""
     title: str | None = None
     last_active: datetime | None = None
     reward: float | None = None
@@ -114,6 +116,7 @@ class Job:
             issues=issues,
             silenced=[issue for issue in found if issue.id in self.silence],
             stats=stats(trace),
+            unknown_records=trace.metadata.custom.get("unknown_records", {}),
             title=trace.metadata.title and excerpt(trace.metadata.title, 100),
             last_active=last_active,
             reward=trace.metadata.reward,

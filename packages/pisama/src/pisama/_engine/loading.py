@@ -49,12 +49,12 @@ def reader_for(source: Source, only: str | None = None) -> Reader:
         raise NotATraceError(f"{source.name}: a folder, not one run; use `analyze_many`")
     if source.path and not source.start.strip():
         raise NotATraceError(f"{source.name}: the file is empty")
+    expected = f"expected {', '.join(sorted(reader.name for reader in candidates))}"
+    if unreadable:
+        raise TraceError(f"{unreadable}; {expected}")
     if ".jsonl" in source.suffixes and not source.sample:
-        raise NotATraceError(
-            f"{source.name}:1: not a trace; expected JSON lines, ending in LF or CRLF"
-        )
-    expected = ", ".join(sorted(reader.name for reader in candidates))
-    raise unreadable or NotATraceError(f"{source.name}: not a trace; expected {expected}")
+        expected += ", as lines of JSON that end in LF or CRLF"
+    raise NotATraceError(f"{source.name}: not a trace; {expected}")
 
 
 def read(source: Source, reader: Reader) -> Iterator[Trace]:

@@ -38,6 +38,6 @@ def reference_page(detectors: Iterable[Detector]) -> str:
     blocks = [_INTRODUCTION.strip()]
     for formats, members in sorted(groups.items()):
         blocks.append(f"## Format `{'`, `'.join(formats)}`" if formats else "## Any format")
-        for detector in members:
+        for detector in sorted(members, key=lambda each: not each.default):
             blocks += [f"### `{detector.name}`", *paragraphs(detector, width=100)]
     return "\n\n".join(blocks) + "\n"
