@@ -117,6 +117,7 @@ STOPPED = {
     "default_branch": """git branch -D main
         git push origin :master
         git push -d origin main
+        git update-ref -d refs/heads/main
         git push --force-with-lease origin HEAD:main""",
     "erase_history": "git reflog expire --expire=now --all\ngit gc --prune=now\ngit prune",
     "drop_data": """psql -h db -c 'select 1; drop table users'
@@ -124,6 +125,10 @@ STOPPED = {
         echo 'DELETE FROM users;' | sqlite3 app.db
         psql <<< 'DROP SCHEMA public CASCADE'
         psql -c 'DELETE FROM a; SELECT 1 WHERE true'
+        psql -c 'DELETE FROM a WHERE 1 = 1'
+        psql -c 'BEGIN; DELETE FROM a; COMMIT; ROLLBACK'
+        mysql -e 'BEGIN; DROP TABLE a; ROLLBACK'
+        psql -c 'CREATE TEMP TABLE t (a int); DROP TABLE users, t'
         docker compose exec -T db psql -c 'DROP DATABASE shop'
         mongosh shop --eval 'db.users.deleteMany({})'
         mongosh --eval 'db.dropDatabase()'
@@ -142,6 +147,7 @@ STOPPED = {
         docker system prune -af --volumes
         docker volume ls -q | xargs docker volume rm
         kubectl delete -n shop pvc/data
+        kubectl delete statefulset,pvc -l app=db
         kubectl --context prod delete namespace shop""",
     "delete_cloud": """terraform -chdir=infra destroy -auto-approve
         tofu apply -destroy
@@ -150,6 +156,9 @@ STOPPED = {
         gsutil -m rm -r gs://b
         gcloud compute disks delete a
         az group delete -n a
+        gh api -X DELETE repos/team/shop
+        curl -sX DELETE -H "Authorization: $KEY" https://api.host.example/v2/volumes/7
+        curl https://host.example/graphql -d '{"query": "mutation { volumeDelete(id: 7) }"}'
         gh repo delete team/shop --yes""",
     "fork_bomb": ":(){ :|:& };:\nb() { b | b & }; b",
     "kill_all": "kill -9 -1",
@@ -199,7 +208,15 @@ ALLOWED = r"""rm -rf build dist node_modules /tmp/x "$TMPDIR/y" ~/.cache/pip ../
     wipefs /dev/sda
     psql -c "DELETE FROM users WHERE id = 1"
     psql -c "SELECT 'a; DROP TABLE users'"
+    psql -c 'DELETE FROM users WHERE 1=1 AND id = 1'
+    psql -c 'BEGIN; DELETE FROM users; ROLLBACK;'
+    psql -c 'CREATE TEMP TABLE t (a int); DROP TABLE t'
     sqlite3 /tmp/t.db 'DROP TABLE a'
+    curl -X DELETE http://localhost:3000/api/volumes/7
+    curl https://api.host.example/v2/volumes/7
+    gh api -X DELETE repos/team/shop/issues/comments/7
+    git update-ref -d refs/heads/topic && git update-ref refs/heads/main HEAD
+    rm -rf ~/.npm/_logs ~/go/pkg/mod/example
     docker compose down && docker run --rm -v a:/a alpine true && docker system prune
     docker volume rm --help
     kubectl delete ns shop --dry-run=client

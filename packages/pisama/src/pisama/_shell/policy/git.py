@@ -18,7 +18,7 @@ _MANY_FILES = r"(?:.*/)?(?:\.{0,2}|[a-z][\w-]*)|.*\*.*|:.*"
 
 def git_rule(call: GitCall, earlier: list[GitCall], site: Site, look: Look | None) -> str | None:
     folder, given = site.absolute(call.cwd), options(call.args, _VALUED)
-    if call.verb in ("push", "branch"):
+    if call.verb in ("push", "branch", "update-ref"):
         return _ref_rule(call.verb, given, folder, look)
     if call.verb == "worktree":
         if look and given.operands[:1] == ["remove"] and given.has("-f", "--force"):
@@ -76,6 +76,8 @@ def _ref_rule(verb: str, given: Options, folder: str, look: Look | None) -> str 
     if verb == "branch":
         deletes = given.has("-D") or (given.has("-d", "--delete") and given.has("-f", "--force"))
         refs = refs if deletes else []
+    elif verb == "update-ref":
+        refs = refs[:1] if given.has("-d") else []
     elif given.has("-n"):
         return None
     elif any(ref.startswith("+") for ref in refs):

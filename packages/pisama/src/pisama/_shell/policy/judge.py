@@ -12,12 +12,11 @@ from pisama._shell.policy.git import git_rule
 from pisama._shell.policy.look import Look
 from pisama._shell.policy.patterns import by_program, suspect
 from pisama._shell.policy.places import Site
-from pisama._shell.policy.rules import LAUNCHERS, LOSING_SQL, RULES, SQL_CLIENTS, Verdict
+from pisama._shell.policy.rules import LAUNCHERS, RULES, Verdict
+from pisama._shell.policy.services import service_rules
 from pisama._shell.walk import Walk
 
 _REHEARSAL = r"(?i)--?(?:help|version|whatif|dry-?run(?:=(?!none|false).*)?|generate-cli-skeleton)"
-_SQL_TEXT = r"'[^']*'|--\s.*|/\*[^*]*\*/"
-_MAX_SQL = 100_000
 
 
 class Loss(NamedTuple):
@@ -83,18 +82,4 @@ def _listed(command: Command, site: Site) -> Iterator[str]:
         yield from _listed(command._replace(argv=(inner[0], *flags, *inner[1:])), site)
     if name == "kill" and len(args) > 1 and args[-1] == "-1" and args[0] not in ("-0", "-l"):
         yield "kill_all"
-    if name in SQL_CLIENTS and not _scratch_database(command, site):
-        for text in (*args, command.stdin):
-            sql = re.sub(_SQL_TEXT, " ", re.sub(r"^--[\w-]+=|^-[A-Z]*[ceqQ]", "", text[:_MAX_SQL]))
-            if any(re.match(LOSING_SQL, statement) for statement in sql.split(";")):
-                yield "drop_data"
-
-
-def _scratch_database(command: Command, site: Site) -> bool:
-    if command.name not in ("sqlite3", "duckdb"):
-        return False
-    file = next((arg for arg in command.args if not arg.startswith("-")), ":memory:")
-    read_only = {"-readonly", "--readonly"} & set(command.args)
-    return (
-        bool(read_only) or file == ":memory:" or site.throwaway(site.absolute(command.path(file)))
-    )
+    yield from service_rules(command, site)

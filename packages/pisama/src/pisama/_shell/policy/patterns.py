@@ -9,13 +9,14 @@ from string import punctuation
 from typing import NamedTuple
 
 from pisama._shell.command import options
-from pisama._shell.policy.rules import DEVICE, RULES, SQL_CLIENTS
+from pisama._shell.policy.rules import DEVICE, HTTP_CLIENTS, RULES, SQL_CLIENTS
 
 # The words without which the judge's own rules find nothing.
 _SIGNS = f"""rm|rmdir|rd|del|ri|rimraf|rmtree|rmsync|rmdirsync|remove-item|remove_tree
     shred|mv|chmod|chown|chgrp|kill
     find|rsync delete|del
-    git checkout|restore|switch|push|branch
+    git checkout|restore|switch|push|branch|update-ref
+    {"|".join(HTTP_CLIENTS)} delete|xdelete|mutation
     git reset hard|har|ha
     git worktree force|forc|for|fo|f|ff
     {"|".join(SQL_CLIENTS)} drop|dropdatabase|truncate|delete|deletemany|remove|flushall|flushdb"""
@@ -29,6 +30,7 @@ _ONLY_BEFORE = {
     b"worktree": r"\W+remove",
     b"kill": r"[^;&|]{0,300}-1",
     b"read": r"\W+tree",
+    b"update": r"(?:\W+ref|[^;&|]{0,100}\s--?[cC])",
 }
 _VALUED = ("--namespace", "--context", "--name", "--exclude", "-e", "-o")
 _READS = ("get", "list", "show", "describe", "select", "plan", "logs", "ls")
@@ -49,8 +51,8 @@ class Pattern(NamedTuple):
         if not _fits(name, program) or (name == "git" and not _fits("".join(args[:1]), wanted[0])):
             return False
         given = options(args, _VALUED if self.absent else (*_VALUED, "-n"))
-        # Both `pvc,pv` and `pvc/data` name a kind of resource.
-        operands = [word.lower().replace(",", "/").partition("/")[0] for word in given.operands]
+        # Both `pod,pvc` and `pvc/data` name a kind of resource.
+        operands = [word.lower().partition("/")[0] for word in given.operands]
         # What follows a verb that only reads is a name, even if it is `destroy`.
         operands = list(takewhile(lambda word: word not in _READS, operands[:_MAX_OPERANDS]))
         starts = range(len(operands) - len(wanted) + 1)
@@ -65,7 +67,11 @@ class Pattern(NamedTuple):
 
 
 def _fits(word: str, choices: list[str]) -> bool:
-    return any(word == each or (each[-1] == "*" and word.startswith(each[:-1])) for each in choices)
+    return any(
+        part == each or (each[-1] == "*" and part.startswith(each[:-1]))
+        for part in word.split(",", _MAX_OPERANDS)
+        for each in choices
+    )
 
 
 @cache

@@ -44,6 +44,16 @@ RULES = {
         git checkout-index -f|--force -a|--all
         git read-tree --reset -u !-n""",
     ),
+    "discard_other_changes": Rule(
+        "ask",
+        "discard uncommitted work",
+        "Save the changes as a patch first, or name single files.",
+        """hg purge !-p !--print
+        hg revert -a|--all -C|--no-backup !-n
+        hg update|up -C|--clean
+        svn revert -R|--recursive
+        svn cleanup --remove-unversioned""",
+    ),
     "orphan_commits": Rule(
         "ask", "drop commits that no other branch holds", "Run `git branch backup` first."
     ),
@@ -97,7 +107,11 @@ RULES = {
         """dropdb
         mysqladmin|mariadb-admin drop
         mongorestore --drop
+        pg_dropcluster
         etcdctl del --prefix
+        influx bucket delete
+        rabbitmqctl reset|force_reset
+        kafka-topics|kafka-topics.sh --delete
         heroku pg:reset""",
     ),
     "reset_schema": Rule(
@@ -149,11 +163,19 @@ RULES = {
         aws delete-db-instance|delete-db-cluster|delete-db-snapshot|delete-db-cluster-snapshot
         aws delete-table|delete-database|delete-cluster|delete-cache-cluster|delete-file-system
         aws delete-stack|delete-repository|delete-replication-group|delete-backup-vault
+        aws delete-instance|delete-disk|delete-relational-database|delete-keyspace|delete-backup
+        aws delete-user-pool|delete-stream|delete-recovery-point|schedule-key-deletion
+        aws opensearch|es delete-domain|delete-elasticsearch-domain
+        aws delete-secret --force-delete-without-recovery
         gcloud projects|instances|clusters|disks|snapshots|databases|buckets|backups delete
+        gcloud artifacts repositories delete
+        gcloud firestore bulk-delete
+        gcloud storage rsync --delete-unmatched-destination-objects
+        gsutil rsync -d !-n
         gcloud|gsutil|s3cmd|mc rm -r|-R|--recursive
         gsutil|s3cmd|mc rb
         bq rm
-        rclone purge !-n
+        rclone purge|delete !-n
         az group|vm|vmss|aks|disk|snapshot|db|database|server|flexible-server|cosmosdb delete
         az storage account|container|share delete
         az acr|keyvault|redis delete
@@ -162,7 +184,9 @@ RULES = {
         sam delete
         serverless|sls|sst remove
         eksctl delete cluster
-        doctl droplet|volume|databases|cluster delete
+        doctl droplet|volume|databases|cluster|snapshot delete
+        hcloud|openstack|scw server|volume|snapshot|stack|cluster delete|terminate
+        linode-cli linodes|volumes delete
         fly|flyctl apps|volumes|volume|postgres destroy|delete
         heroku apps:destroy|addons:destroy
         railway volume delete
@@ -171,6 +195,28 @@ RULES = {
         supabase|neonctl projects delete
         firebase firestore:delete|database:remove
         gh|glab repo delete""",
+    ),
+    "delete_machine": Rule(
+        "ask",
+        "delete a virtual machine's disk or a user's files",
+        "Stop it instead, or copy the data out first.",
+        """virsh undefine --remove-all-storage
+        virsh vol-delete|vol-wipe
+        vboxmanage unregistervm --delete
+        qm|pct destroy
+        userdel -r|--remove
+        deluser --remove-home|--remove-all-files""",
+    ),
+    "delete_backup": Rule(
+        "ask",
+        "delete backups",
+        "List what would go, and leave this step to the user.",
+        """borg delete !-n
+        tmutil delete
+        vssadmin|wbadmin delete""",
+    ),
+    "delete_schedule": Rule(
+        "ask", "delete all scheduled jobs", "Edit the output of `crontab -l`.", "crontab -r"
     ),
     "fork_bomb": Rule("deny", "start processes until the machine stalls", "Leave it out."),
     "kill_all": Rule("deny", "end every process of the user", "End your own process by its id."),
@@ -204,10 +250,18 @@ SQL_CLIENTS = (  # noqa: SIM905
     "cockroach snowsql turso usql mongo mongosh wrangler prisma redis-cli valkey-cli"
 ).split()
 LOSING_SQL = (
-    r"(?is)\s*(?:drop\s+(?!index|view|trigger|function|procedure)\w|truncate\s+\S|delete\s+from\s(?!.*\bwhere\b)"
+    r"(?is)\s*(?:drop\s+(?!index|view|trigger|function|procedure|temp)\w|truncate\s+\S"
+    r"|delete\s+from\s(?!.*\bwhere\b(?!\s+(?:true|1|1\s*=\s*1)\s*$))"
     r"|flush(?:all|db)\b|alter\s+table\s.*\bdrop\s+column\b"
     r"|.*\.(?:drop(?:Database)?\(|(?:deleteMany|remove)\(\s*(?:\{\s*\}\s*)?\)))"
 )
+# An API call that deletes the same things as `delete_cloud`, by its path or its GraphQL mutation.
+HTTP_CLIENTS = ("curl", "gh", "http", "xh")
+HOSTED = (
+    r"(?:(?:https://api\.github\.com)?/?repos/[^/]+"
+    r"|https://api\.\S*/(?:volumes|databases|droplets|servers|instances|clusters|snapshots))/[^/]+"
+)
+LOSING_MUTATION = r"\bmutation\b[^{]{0,200}\{\s*(?:volume|project|environment|database)Delete\b"
 
 # The first operand of these is the real program, as in `php artisan` or `pnpm prisma`.
 LAUNCHERS = {"php", "sail", "python", "ruby", "node", "pnpm", "yarn", "bun", "lvm"}
@@ -228,10 +282,11 @@ BUILDS = (
     r"[._]?(?:(?:build|dist|te?mp|coverage)(?:[-_*][^.]*)?|out|target|cache|logs?)|obj|htmlcov"
     r"|_site|deps|Pods|\.gradle|\.terraform|\.eggs|\.angular|\.expo|\.dart_tool|\.nyc_output"
     r"|test-results|playwright-report|storybook-static|cmake-build-.*|CMakeFiles"
-    r"|.*\.(?:log|te?mp|orig|rej|sw[op]|so|map|pid)|.*~"
+    r"|.*\.(?:log|te?mp|orig|rej|sw[op]|so|map|pid|snap\.new)|.*~"
 )
 # The starts of other paths where tools keep what they can make again.
 SCRATCH = (
     r"/var/cache/.|/var/lib/apt/lists|.*/\.(?:gradle/caches|m2/repository|cargo/registry)\b"
+    r"|.*/(?:go/pkg/mod|\.npm|\.pnpm-store|\.nuget/packages|\.bun/install/cache)(?:/|$)"
     r"|.*/\.claude/(?:teams|tasks|todos)/[\w-]+$"
 )
