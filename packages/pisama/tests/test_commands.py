@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -155,7 +156,9 @@ def long_check(tmp_path):
         save(tmp_path / f"{number}.json", looping())
     command = [SCRIPTS / "pisama", "check", tmp_path, "--workers=2", "--html", tmp_path / "o.html"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, **pipes, start_new_session=True) as process:
+    # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, **pipes, start_new_session=True, preexec_fn=heed) as process:
         process.stdout.readline()
         yield process
     assert not list(tmp_path.glob("*html*"))
