@@ -10,6 +10,8 @@ from pisama._text.words import sentences
         (["1,200", "1200", "1.2k", "twelve hundred"], ("number", 1200)),
         (["$4.2 million", "USD 4,200,000", "$4.2M"], ("usd", 4_200_000)),
         (["2 minutes", "120s", "latency_ms: 120000"], ("seconds", 120)),
+        (["1h 12m", "1h12m00s", "72 minutes"], ("seconds", 4320)),
+        (["2000G", "2T", "2 TB"], ("bytes", 2e12)),
         (["2024-03-05", "March 5, 2024", "5th of March 2024", "3/5/2024"], ("date", "2024-03-05")),
         (["14:30", "2:30 pm", "14:30:00"], ("time", "14:30")),
         (["v1.2.3", "1.2.3"], ("code", "1.2.3")),

@@ -66,6 +66,7 @@ UNITS = {
     for names, size in sizes.items()
     for name in names.split()
 }
+_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -92,13 +93,14 @@ _VALUE = re.compile(
       (?:,?[ ](?P<year>\d{{4}})\b)?
     | (?P<hour>2[0-4]|[01]?\d)(?=:\d|[ ]?[ap]\.?m\b)(?::(?P<minute>[0-5]?\d)(?::\d\d(?:\.\d+)?)?)?
       (?:[ ]?(?P<half>[ap])\.?m\b)?(?!\d)
+    | (?P<span>(?-i:\d{{1,4}}[dhm](?:[ ]?\d\d?(?:\.\d{{1,9}})?[hms]){{1,3}}))(?![^\W_])
     | v?(?P<dotted>\d{{1,9}}(?:\.\d{{1,9}}){{2,5}})
     | (?:(?<![^\s(:=])(?P<minus>-))?(?:(?P<currency>[$€£¥]|usd|eur|gbp)[ ]?|v)?
       (?:(?P<digits>(?:\d{{1,3}}(?:,\d{{3}}){{1,6}}|\d{{1,18}})(?:\.\d{{1,18}})?)(?:st|nd|rd|th|x)?
         |(?P<spelt>(?:{_SPELT})(?:[- ](?:{_SPELT}))?|a(?=[ ](?:dozen|hundred|thousand|million)))\b)
       (?P<scale>[ ](?:dozen|hundred|thousand|[mb]illion|trillion)|k|bn|(?-i:M|B)
         |(?(currency)m|(?!)))?
-      (?:[- ]?(?:degrees[ ])?(?P<unit>{_UNIT}|per[ ]cent)s?)?(?![^\W_]|\.\d)
+      (?:[- ]?(?:degrees[ ])?(?P<unit>{_UNIT}|per[ ]cent|(?<=\d)(?-i:T))s?)?(?![^\W_]|\.\d)
     )|(?<![^\W_])(?P<code>(?=[a-z]{{0,40}}\d)[^\W_]+)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -124,6 +126,9 @@ def values(text: str) -> list[Value]:
 def _read(match: re.Match[str]) -> tuple[str, float | str, int, int, float | None, float]:
     if match["digits"] or match["spelt"]:
         return _quantity(match)
+    if match["span"]:
+        parts = [(float(n), _SECONDS[unit]) for n, unit in re.findall(r"([\d.]+)(\w)", match[0])]
+        return "seconds", sum(n * size for n, size in parts), *match.span(), None, parts[-1][1]
     if match["hour"]:
         hour = int(match["hour"])
         if match["half"]:
@@ -157,6 +162,7 @@ def _quantity(match: re.Match[str]) -> tuple[str, float, int, int, float, float]
     before = match.string[max(0, start - 20) : start]
     if not unit and (":" in before or "=" in before) and (key := _UNIT_IN_KEY.search(before)):
         unit = key[1]  # As in `latency_ms: 120`.
+    unit += "B" * (unit in ("G", "T"))  # As `df -h` writes it.
     kind, size = UNITS.get(unit.lower().replace(" ", ""), ("number", 1))
     step = 10.0 ** -len(digits.partition(".")[2]) * scale * size
     return kind, round(figure * size, 9), start, end, round(figure, 9), step

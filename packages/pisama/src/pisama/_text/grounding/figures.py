@@ -1,9 +1,10 @@
 """Conflicts of value: one that no source has, or that belongs to something else."""
 
 from collections.abc import Iterator
+from itertools import combinations, pairwise, takewhile
 
-from pisama._text.grounding.comparison import Comparison, Conflict
-from pisama._text.grounding.quantities import bears_out, follows
+from pisama._text.grounding.comparison import Comparison, Conflict, Fact
+from pisama._text.grounding.quantities import bears_out, follows, loses_sign
 from pisama._text.grounding.reading import Clause, Term
 from pisama._text.values import Value
 
@@ -18,15 +19,20 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
         if not _found_elsewhere(claim, term):
             yield Conflict("value", f"no source has {term.text!r}")
         return
-    homes, rivals, given_values = [], [], []
+    homes, places, rivals, given_values = [], [], [], []
+    unsigned = None
     others = [(each.value, each.lead) for each in clause.terms if each.value and each is not term]
     for passage, given in claim.facts:
         if not (held := [(t.value, t.text) for t in given.terms if t.value][:_MOST_VALUES]):
             continue
         given_values += [value for value, _ in held]
         fit = claim.fit((passage, given), clause, term)
-        if any(bears_out(value, claimed, term.lead) for value, _ in held):
-            homes.append(fit)
+        if same := [each for each in held if bears_out(each[0], claimed, term.lead)]:
+            if all(loses_sign(value, claimed, clause.words) for value, _ in same):
+                unsigned = Conflict("misplaced", _instead(term, same[0][1]), passage)
+            else:
+                homes.append(fit)
+                places.append((passage, given))
         in_field = bool(given.field) and given.field <= clause.keys
         for value, text in held:
             if _rivals(value, claimed, in_field) and not any(
@@ -37,10 +43,16 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
     fit, labels, other, place = max(
         rivals, key=lambda each: each[0], default=(0.0, frozenset[str](), "", None)
     )
-    reason = f"{term.text!r}, but the source has {other!r}"
-    whole = "of" in term.lead and (term.negated or sum(bool(t.value) for t in clause.terms) > 1)
-    if homes and labels and fit > max(homes) and not whole:
+    reason = _instead(term, other)
+    # "3 of 5" gives a whole, but "a total of 5" gives the total.
+    labelled = term.lead == ("of",) and clause.terms[clause.terms.index(term) - 1].key in labels
+    whole = "of" in term.lead and (term.negated or (others and not labelled))
+    if unsigned and not homes:
+        yield unsigned
+    elif homes and labels and fit > max(homes) and not whole:
         yield Conflict("misplaced", reason, place)
+    elif len(places) == 1 and not whole and (better := _better_field(claim, term, clause, *places)):
+        yield Conflict("misplaced", _instead(term, better[1].terms[-1].text), better[0])
     elif homes or _found_elsewhere(claim, term) or _counted(claim, term, clause, bool(labels)):
         claim.confirmed.add(term.key)
     elif "total" in labels or not follows(claimed, given_values, clause.words):
@@ -48,6 +60,47 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
             yield Conflict("value", reason if fit else f"no source has {term.text!r}", place)
     else:
         claim.confirmed.add(term.key)
+
+
+def _instead(term: Term, given: str) -> str:
+    return f"{term.text!r}, but the source has {given!r}"
+
+
+def _better_field(claim: Comparison, term: Term, clause: Clause, home: Fact) -> Fact | None:
+    """The field that the claim is about, where its value stands in another."""
+    said = clause.keys - {term.key}
+    following = clause.terms[clause.terms.index(term) + 1 :]
+    counted = {each.key for each in takewhile(lambda each: not each.lead, following[:2])}
+    for passage, given in claim.facts:
+        held = given.terms[-1]
+        if not (given.field and held.value) or held.key in clause.keys:
+            continue
+        # The same column of the row that the claim names.
+        if given.field == home[1].field and said & passage.concepts > said & home[0].concepts:
+            return passage, given
+        # There cannot be more active users than there are users, or actives.
+        assert term.value
+        fewer = (held.value.figure or 0) < (term.value.figure or 0)
+        if fewer and len(counted) == 2 and counted == given.field | home[1].field:
+            return passage, given
+    return None
+
+
+def swapped_values(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
+    """Two values, each followed by the word that the source has beside the other."""
+    pairs = [(a, b) for a, b in pairwise(clause.terms) if _is_amount(a) > _is_amount(b)]
+    beside = [
+        (term, {key for _, given in claim.facts if label.key in given.keys for key in given.keys})
+        for term, label in pairs[:_MOST_VALUES]
+    ]
+    for (one, near_one), (other, near_other) in combinations(beside, 2):
+        if one.key in near_other - near_one and other.key in near_one - near_other:
+            passage = next(each for each, given in claim.facts if one.key in given.keys)
+            yield Conflict("role", f"{one.text!r} and {other.text!r} have changed places", passage)
+
+
+def _is_amount(term: Term) -> bool:
+    return term.value is not None and term.value.figure is not None
 
 
 def _rivals(given: Value, claimed: Value, same_field: bool) -> bool:

@@ -15,7 +15,7 @@ BAD = stems(
     unavailable unreachable unresponsive unsuccessful unstable broken dead timeout refuse deny
     reject decline forbidden unauthorized invalid abort kill stop exit bounce miss corrupt
     insufficient problem trouble red unable cannot oomkilled conflict expire cancel rollback alert
-    critical vulnerability"""
+    critical vulnerability mismatch stuck"""
 )
 UNFINISHED = vocabulary(
     "pending queued waiting awaiting scheduled processing ongoing incomplete unfinished"
@@ -99,6 +99,7 @@ _SCALES = """
     internal | external; manual | automatic; temporary | permanent; local | remote global;
     north | south | east | west; sunny | rain rainy | snow | cloudy overcast;
     man male | woman female; monday | tuesday | wednesday | thursday | friday | saturday | sunday;
+    hourly | daily | weekly | monthly | quarterly | annually yearly;
     morning | evening; gold | silver | bronze; exceeding | beneath; guilty convict | innocent acquit
 """
 SIDES: dict[str, list[tuple[int, int]]] = {}
@@ -112,34 +113,50 @@ _SAME = {
     stem(word): stem(group.split()[0]) for group in _SYNONYMS.split(",") for word in group.split()
 }
 
+_ANSWER = (
+    r"(?:http\S{0,4}|(?:http_)?status(?:[ _]?code)?|return(?:ed|s)(?: a)?"
+    r"|(?:answer|respond)(?:ed|s) with(?: a)?)\W{1,4}"
+)
 # Idioms and the codes of tools, and the plain words for them.
 _IDIOMS = {
     r"(?:exit(?:ed)?|return)(?:[ _]?(?:with|code|status)){0,3}\W{1,4}0\b": "succeeded",
-    r"(?:exit|return)(?:[ _]?(?:code|status))?\W{1,4}([1-9]\d{0,2})\b": r"exit code \1 failed",
-    r"((?:http\S{0,4}|status(?:[ _]?code)?|returned)\W{1,4}2\d\d)\b": r"\1 ok",
-    r"((?:http\S{0,4}|status(?:[ _]?code)?|returned)\W{1,4}[45]\d\d)\b": r"\1 error",
+    r"(?:exit|return|exited(?: with)?)(?:[ _]?(?:code|status))?\W{1,4}([1-9]\d{0,2})\b": (
+        r"exit code \1 failed"
+    ),
+    rf"({_ANSWER}2\d\d)\b": r"\1 ok",
+    rf"({_ANSWER}[45]\d\d)\b": r"\1 error",
     r"(\d+) (pass|fail)(?:ed|ing)\b": r"\1 tests \2",
-    r"(?:went|gone|go|goes) through\b": "succeeded",
+    r"(?:(?:went|gone|go|goes) through|exited (?:normally|cleanly|successfully))\b": "succeeded",
     r"time[ds] out\b": "failed with timeout",
     r"timeout(?=[ _a-z]{0,8}[:=] ?\d| is \d| of \d)": "time limit",
     r"(?:error|failure)[ _](rate|budget|handling)": r"fault \1",
     r"rolled back\b": "rollback",
-    r"(?:in[ _]progress|under ?way|being processed)\b": "pending",
+    r"(?:in[ _]progress|under ?way|being processed|dry[- ]run)\b": "pending",
+    r"(?<!\.)(\d\d?(?:\.\d+)?%) (?:complete|done)\b": r"\1 pending",
+    r"(?:under|status:) maintenance\b": "unavailable",
+    r"accepting connections\b": "online",
+    r"(?<!\.)(100(?:\.0)?% packet loss)": r"\1; unreachable",
+    r"(?<!\.)(0(?:\.0)?% packet loss)": r"\1; reachable",
+    r"(?:logged|signed) in\b": "connected",
+    r"(?:returned|yielded) (?:nothing|no results)\b": "not found",
+    r"(is|are|but|turned|switched) off(?= in | for |\W*$)": r"\1 not enabled",
     r"up(?= \d+ (?:second|minute|hour|day|week)| and running)": "online",
     r"(?:up(?= (?:by |from )?[$€£]?\d)|(?:went|gone|going) up\b)": "rose",
     r"(?:down(?= (?:by |from )?[$€£]?\d)|(?:went|gone|going) down(?= by| from| to))": "fell",
     r"(is|are|was|back|still|not|\w+:) up\b(?! to)": r"\1 online",
+    r"((?:job|build|task|pipeline|migration|backup|export|import)\b[^.;,]{0,30} )running\b": (
+        r"\1pending"
+    ),
     r"(is|are|was|not|\d|\w+:) running\b": r"\1 online",
     r"(?:out of stock|sold out|fully booked)\b": "not available",
     r"in[ _]stock\b": "available",
     r"read-only\b": "viewer",
     r"on[ _](?:time|schedule)\b": "punctual",
     r"(?:could not|couldn't|can't)": "unable",
-    r"(no|without|any|zero) issues?\b": r"\1 problem",
+    r"(no|without|any|zero|\d+) issues?\b": r"\1 problem",
     r"not (?:only|just)\b": "",
-    r"un(paid|assigned|verified|encrypted|read|merged|resolved|confirmed|\w{3,12}able|like\w*)\b": (
-        r"not \1"
-    ),
+    r"un(paid|assigned|verified|encrypted|read|merged|resolved|confirmed)(?![a-z])": r"not \1",
+    r"un(\w{3,12}able|like\w*)\b": r"not \1",
     r"(passage|source|document)s? \d(?:(?:,| and) \d){0,3}\b": r"\1",
     r"(?<!/)(\d{1,6})/(\d{1,6})\b(?!/)": r"\1 of \2",
     r"(?:above|exceeds|exceeded)(?= the| its)": "exceeding",

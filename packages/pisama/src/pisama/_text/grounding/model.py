@@ -51,13 +51,22 @@ def features(claim: Comparison, claims: int) -> dict[str, float]:
         fuzz.token_set_ratio(" ".join(said), " ".join(each.words)) for each in claim.nearest[:3]
     ]
     kinds = [conflict.kind for conflict in claim.conflicts]
-    new_share = len(claim.new) / (len(claim.content) + 1)
     denied = any(given.denies for _, given in claim.facts[:12])
+    record = index.has_json and not index.terse
+    wording = {
+        "new_share": len(claim.new) / (len(claim.content) + 1),
+        "new_pairs": sum(pair not in pairs for pair in pairwise(said)) / max(1, len(said)),
+        "beyond_two_passages": len(keys - best - max(covers, key=lambda each: len(each - best)))
+        / (len(keys) + 1),
+        "unlikeness": 1 - max(likeness, default=0) / 100,
+    }
     return {
         "bias": 1,
+        # Prose about a record never has the record's wording.
+        **{name: value * (not record) for name, value in wording.items()},
         "claims": math.log(claims),
         "source_length": math.log1p(index.length) / 5,
-        "json_source": index.has_json and not index.terse,
+        "json_source": record,
         "tool_source": index.tool_like,
         "same_outcome": index.terse and claim.same_outcome and len(claim.new) < 3,
         "same_value": index.terse
@@ -67,13 +76,8 @@ def features(claim: Comparison, claims: int) -> dict[str, float]:
         "against_flag": "flag" in kinds,
         "closest_conflict": max(map(claim.closeness, claim.conflicts), default=0),
         "new_words": math.log1p(len(claim.new)),
-        "new_share": new_share,
         "new_in_short": math.log1p(len(claim.new)) * index.terse,
-        "new_pairs": sum(pair not in pairs for pair in pairwise(said)) / max(1, len(said)),
         "new_denial": any(clause.denies for clause in claim.clauses) and not denied,
-        "beyond_two_passages": len(keys - best - max(covers, key=lambda each: len(each - best)))
-        / (len(keys) + 1),
-        "likeness": max(likeness, default=0) / 100,
         "opinion": not (index.tool_like or claim.confirmed)
         and any(word in said and word not in index.postings for word in ("i", "me")),
     }

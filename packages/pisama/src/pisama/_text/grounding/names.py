@@ -13,7 +13,7 @@ from pisama._text.grounding.reading import Clause, Term
 from pisama._text.words import STOP_WORDS, words
 
 _IDENTIFIER = re.compile(
-    r"`[^`\s]{2,80}`|(?<![\w./-])(?!v\d)[A-Za-z][\w-]{1,60}[_./][\w./-]{1,60}\w"
+    r"`[^`\s]{2,80}`|(?<![\w./-])(?!v\d)[A-Za-z][\w-]{1,60}[_./@][\w./@-]{1,60}\w"
 )
 _NO_SUBJECT = lexicon.OUTCOMES | lexicon.FRAMING
 
@@ -72,7 +72,7 @@ def _filled(claim: Comparison, name: Term, filler: Term, clause: Clause) -> Iter
 def _exchanged(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
     """The source's clause has the same terms in the same order, but for two."""
     for passage, given in claim.facts:
-        if len(clause.keys & given.keys) < 3:
+        if len(clause.keys & given.keys) < 3 or given.field:
             continue
         ours, theirs = _shared(clause, given), _shared(given, clause)
         if {term.key for term in ours} != {term.key for term in theirs}:

@@ -122,16 +122,28 @@ def _lines(text: str) -> Iterator[str]:
         if not any(map(str.isalnum, line)):
             continue
         cells = _CELL_BREAK.split(line.strip(" |")) if len(line) < 400 else []
-        if header and len(cells) == len(header):
-            yield ", ".join(map("{}: {}".format, header, cells))
+        if header and (row := _row(header, cells)):
+            yield row
             continue
-        is_header = len(cells) > 1 and all(re.fullmatch(r"[^\d:=.]{1,24}", cell) for cell in cells)
+        is_header = len(cells) > 1 and all(re.fullmatch(r"[^\d:=.]{1,40}", cell) for cell in cells)
         header = cells if is_header else []
         if not line[0].isspace():
             head = line.rstrip(": ") if len(line) < 40 and line.rstrip().endswith(":") else ""
         elif head:
             line = f"{head} {line.strip()}"
         yield from (piece.text for piece in short_sentences(line))
+
+
+def _row(header: list[str], cells: list[str]) -> str:
+    """The cells with their column's names, or nothing if the line is no row of the table."""
+    label = [cells[0][:-1]] if cells[1:] and cells[0].endswith(":") else []
+    cells = cells[len(label) :]
+    names, parts = " ".join(header).split(), " ".join(cells).split()
+    # Columns of figures may be one space apart, and the last name may have two words.
+    figures = sum(part[0].isdigit() for part in parts)
+    if len(names) - len(parts) in (0, 1) and 2 * figures > len(parts) > len(header):
+        header, cells = names[: len(parts)], parts
+    return ", ".join([*label, *map("{}: {}".format, header, cells)]) * (len(cells) == len(header))
 
 
 def _records(data: object, name: str) -> Iterator[str]:

@@ -6,11 +6,16 @@ from itertools import permutations
 
 from pisama._text.grounding import lexicon
 from pisama._text.values import Value
-from pisama._text.words import vocabulary
+from pisama._text.words import stem, stems, vocabulary
 
 _MONEY = ("usd", "eur", "gbp", "jpy")
 _SUMS = vocabulary("total totals totaling totalling of all ran combined together altogether sum")
 _DIFFERENCES = vocabulary("by more fewer less left remaining remain increase decrease rose fell")
+_BELOW_ZERO = stems(
+    """minus negative below under less fewer lower down fall drop decline decrease reduce reduction
+    shrink cut dip slip slide plunge lose loss deficit debt debit owe overdrawn overdraft short
+    spend pay charge withdraw withdrawal refund discount off save cost purchase"""
+)
 _MOST_OPERANDS = 12
 
 
@@ -23,6 +28,8 @@ def bears_out(given: Value, claimed: Value, lead: Sequence[str] = ()) -> bool:
     elif "number" in (given.kind, claimed.kind) and given.figure is not None:
         unit = claimed.canonical / claimed.figure if claimed.figure else 1
         readings = [given.figure * unit]
+        if given.kind == "number" and claimed.kind in ("bytes", "seconds"):
+            readings.append(given.canonical)  # Tools count in the base unit.
     else:
         return False
     if claimed.kind == "percent" and given.kind == "number" and 0 < given.canonical <= 1:
@@ -32,6 +39,12 @@ def bears_out(given: Value, claimed: Value, lead: Sequence[str] = ()) -> bool:
     if claimed.kind == "bytes" and given.step != claimed.step:
         readings += [given.canonical / 1.024**power for power in (1, 2, 3)]
     return any(_close(reading, claimed, lead) for reading in readings)
+
+
+def loses_sign(given: Value, claimed: Value, said: frozenset[str]) -> bool:
+    """Whether a negative measure is given as positive, with no word that stands for the sign."""
+    flipped = given.kind != "number" and (given.figure or 0) < 0 < (claimed.figure or 0)
+    return flipped and _BELOW_ZERO.isdisjoint(map(stem, said))
 
 
 def _close(given: float, claimed: Value, lead: Sequence[str]) -> bool:

@@ -13,10 +13,12 @@ Outcome = Literal["good", "bad", "unfinished"]
 
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][a-z]{1,2}\b)?")
 _NEXT_FIELD = re.compile(
-    r"(?<=[:=])( ?[^\s:=,]{1,40}) +(?=[A-Za-z_]{1,30}(?:=|: ))|: (?=[a-z]{3,20} [$€£]?\d)"
+    r"(?<=[:=])( ?[^\s:=,]{1,40}) +(?=[A-Za-z_]\w{0,29}(?:=|: ))|: (?=[a-z]{3,20} [$€£]?\d)"
 )
 _FLAG = re.compile(
-    r"(?:[:=]\W{0,3}(?:(true|yes)|false|no|none|null|off|0)|[a-z] 0)[\"'}\s.]{0,9}$", re.IGNORECASE
+    r"(?:[:=]\W{0,3}(?:(true|yes)|false|no|none|null|off|0(?: ?(?:%|m?s|seconds))?)|[a-z] 0)"
+    r"[\"'}\s.]{0,9}$",
+    re.IGNORECASE,
 )
 _MARKS = {"->": " to ", "→": " to ", "(": "; ", ")": "; ", "**": ""}
 _DONE = r"(?:ed|ent|ilt|id|ound|ten|exists)$"
@@ -82,7 +84,7 @@ def _clause(text: str, denied: bool) -> Clause:
         key = str(value.figure or value.canonical) if value else lexicon.concept(word)
         negated = reach > 0 and word not in lexicon.DENIALS
         terms.append(Term(written, key, stem(word), tuple(lead), value, negated, role))
-        if value and value.key == ("number", 0):
+        if value and value.key in (("number", 0), ("percent", 0)):
             reach = 2
         elif not (value and "of" in lead):  # "0 of 3 pods ready"
             reach -= 1
@@ -93,7 +95,7 @@ def _clause(text: str, denied: bool) -> Clause:
     if terms and {"nothing", "none"}.intersection(lead):  # As in "it deleted nothing".
         terms[-1].negated = True
     keys, outcome = frozenset(term.key for term in terms), _outcome(terms)
-    field = frozenset(map(lexicon.concept, words(text.rpartition(": ")[0])))
+    field = frozenset(map(lexicon.concept, words(text.replace("=", ": ").rpartition(": ")[0])))
     denies = any(term.negated for term in terms)
     return Clause(terms, keys, frozenset(said), outcome, field, bool(flag), denies)
 
@@ -116,12 +118,14 @@ def _outcome(terms: list[Term]) -> Outcome | None:
     for term in terms:
         if term.stem in lexicon.BAD:
             found.add("good" if term.negated else "bad")
-        elif term.stem in lexicon.GOOD:
+        elif term.stem in lexicon.GOOD and term.text != "fix":
             if term.text.lower() in ("fixed", "resolved") and not term.negated:
                 return "good"  # The fault that the clause names is over.
             found.add("bad" if term.negated else "good")
         elif term.text.lower() in lexicon.UNFINISHED and not term.negated:
             found.add("unfinished")
+        elif term.stem == "skip" and not any(each.value or each.negated for each in terms):
+            found.add("unfinished")  # A skipped step is not done; a few skipped tests are normal.
     if not found:
         found = {
             "bad" if term.negated else "good"

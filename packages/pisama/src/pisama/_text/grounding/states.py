@@ -23,6 +23,7 @@ def _outcome(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
     denies = clause.denies
     denied = {term.key for term in clause.terms if term.negated}
     agreeing, opposing = [], []
+    echoed = False
     for fact in claim.facts:
         passage, given = fact
         rank = (claim.fit(fact, clause), passage.order)
@@ -30,23 +31,27 @@ def _outcome(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
         # What is not done yet has not succeeded, though it has not failed either.
         not_yet = denies and (clause.outcome, given.outcome) == ("bad", "unfinished")
         same_denial = any(term.negated and term.key in denied for term in given.terms)
+        echoed |= same_denial
         implied = not stated and (same_words or same_denial)
         if given.outcome == clause.outcome or not_yet or implied:
             agreeing.append(rank)
         elif given.outcome and (_states(given) or given.keys & clause.keys):
-            opposing.append((rank, passage))
+            opposing.append((rank, passage, given))
     # In "it failed because the name exists", only the failure is an outcome.
     if opposing and (stated or denies or all(c.outcome != "bad" for c in claim.clauses)):
-        (fit, order), passage = max(opposing, key=lambda each: each[0])
+        (fit, order), passage, given = max(opposing, key=lambda each: each[0])
         best = max(agreeing, default=(-1.0, 0))
         counted = any(term.value and not term.negated for term in clause.terms)
         partial = any(each.words & lexicon.PARTIAL for each in claim.clauses)
-        if denies and not stated and not fit:
+        universal = bool(clause.words & lexicon.UNIVERSAL)
+        if denies and not (stated or fit):
             wrong = False
-        elif clause.outcome != "good" or partial or not stated:
+        elif echoed and len(clause.terms) == 1 and not denied & given.keys:
+            wrong = False  # "No errors" holds beside "0 errors", whatever else went wrong.
+        elif clause.outcome != "good" or partial or not (stated or universal):
             wrong = fit > best[0] and not (partial and agreeing)
-        elif clause.words & lexicon.UNIVERSAL or denies:
-            wrong = fit >= best[0] or (fit > 0 and order == best[1])
+        elif universal or denies:
+            wrong = fit >= best[0] or (fit > 0 and order >= best[1])
         else:
             wrong = fit > best[0] or (not counted and (fit, order) >= best)
         if wrong:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pisama._text.grounding import lexicon, model
 from pisama._text.grounding.citations import without_citations
 from pisama._text.grounding.comparison import Comparison, Conflict
-from pisama._text.grounding.figures import value_conflicts
+from pisama._text.grounding.figures import swapped_values, value_conflicts
 from pisama._text.grounding.names import role_conflicts, unknown_names
 from pisama._text.grounding.passages import Index, short_sentences
 from pisama._text.grounding.reading import Clause
@@ -80,6 +80,7 @@ def compare(text: str, sources: Index, asked: Index) -> Comparison:
     for clause in claim.clauses:
         for term in clause.terms:
             found += value_conflicts(claim, term, clause) if term.value else ()
+        found += swapped_values(claim, clause)
         if _tells_of_state(claim, clause):
             found += [*state_conflicts(claim, clause), *role_conflicts(claim, clause)]
     # A quotation holds, whatever the rest of its source says.
