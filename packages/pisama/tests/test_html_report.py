@@ -9,6 +9,7 @@ import pytest
 from pisama import Agent, Trace
 from support.commands import healthy, looping, pisama, pisama_cc, save
 from support.spans import call
+from support.transcripts import session
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = [
@@ -104,3 +105,14 @@ def test_50_agents_and_10000_calls_make_a_small_page_with_the_idle_day_folded(sh
     assert page.evaluate("document.querySelectorAll('*').length") < 1000
     gap, plot = (page.locator(name).bounding_box()["width"] for name in (".plot .gap", ".plot"))
     assert gap < plot / 10
+
+
+def test_a_teammate_known_only_by_its_messages_has_a_lane_with_them(show, tmp_path):
+    lead = session(tmp_path)
+    lead.teammate("reviewer")
+    lead.hear("reviewer", "The parser drops the last line.")
+    lead.hear("reviewer", type="idle_notification")
+    page = show(pisama_cc, "analyze", lead.save())
+    assert page.locator(".plot path.message:not(.head)").count() == 1
+    bars = "".join(path.get_attribute("d") for path in page.locator(".plot path.life").all())
+    assert bars.count("M") == 2

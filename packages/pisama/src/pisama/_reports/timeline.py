@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 
 from pisama._engine.job import AgentSummary
 from pisama._model import Action, Issue, Span, SpanKind, Trace
+from pisama._model.team import is_incoming
 from pisama._reports.wording import duration
 
 LANE_HEIGHT = 30
@@ -87,6 +88,7 @@ def draw(trace: Trace, lanes: list[AgentSummary], issues: list[Issue]) -> Timeli
             paths[f"{kind} head"][f"M{x} {heights[recipient]}h0"] = None
 
     names = {agent.name: agent.agent_id for agent in trace.agents}
+    logged = {span.agent_id for span in spans}
     for span in spans:
         x, y = starts[span.span_id], heights[span.agent_id]
         reach[span.agent_id] += x, ends[span.span_id]
@@ -94,6 +96,11 @@ def draw(trace: Trace, lanes: list[AgentSummary], issues: list[Issue]) -> Timeli
             paths[kind][f"M{x:.2f} {y - 6}v12"] = None
         if span.action is Action.MESSAGE:
             link("message", x, span.agent_id, names.get(span.peer or "", span.peer))
+        elif is_incoming(span) and span.peer:
+            # A teammate may be known by its messages alone.
+            reach[span.peer].append(x)
+            if span.name == "message" and span.peer not in logged:
+                link("message", x, span.peer, span.agent_id)
     for agent in trace.agents:
         for kind, at, pair in (
             ("spawn", starts.get(agent.spawn_id or ""), (agent.parent_id, agent.agent_id)),
