@@ -81,7 +81,7 @@ def test_terminal_report_leads_with_the_verdict_and_fits_80_columns(runs, monkey
     monkeypatch.chdir(runs)
     lines = pisama("analyze", "deep/looping.json").stdout.splitlines()
     assert lines[0].startswith("✗ 1 failure")
-    assert "    looping.json step 1  The first of these calls" in lines
+    assert "    looping.json step 1  the first of these calls" in lines
     assert any(line.startswith("  Fix: ") for line in lines)
     assert max(map(len, lines)) <= 80
 

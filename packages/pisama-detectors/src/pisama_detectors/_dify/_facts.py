@@ -127,6 +127,6 @@ def issues(detector: str, findings: Iterable[Finding]) -> list[Issue]:
     found: dict[str, Issue] = {}
     for summary, severity, spans in findings:
         evidence = [cite(span, span.name, span.error_message, result=True) for span in spans[:5]]
-        cited = evidence or [cite(None, "The app's settings")]
+        cited = evidence or [cite(None, "the app's settings")]
         found.setdefault(summary, Issue(detector, summary, severity, 0.85, cited, None))
     return list(found.values())

@@ -38,7 +38,7 @@ def langgraph_checkpoint_corruption(trace: Trace) -> Iterator[Issue]:
             first.setdefault(kind, (checkpoint, words))
         for checkpoint, words in first.values():
             summary = f"Checkpoint {checkpoint.id} {words}"
-            evidence = [cite(checkpoint.state.span, "The checkpoint", str(checkpoint.state.values))]
+            evidence = [cite(checkpoint.state.span, "the checkpoint", str(checkpoint.state.values))]
             yield Issue("langgraph_checkpoint_corruption", summary, 65, 0.85, evidence, None)
 
 

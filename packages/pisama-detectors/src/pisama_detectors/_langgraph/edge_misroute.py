@@ -36,7 +36,7 @@ def langgraph_edge_misroute(trace: Trace) -> Iterator[Issue]:
         raise Abstain("the export holds no edges and no steps")
     found: dict[str, Issue] = {}
     for summary, severity, span in _misroutes(facts):
-        evidence = [cite(span, "The route starts here", span.error_message if span else None)]
+        evidence = [cite(span, "the route starts here", span.error_message if span else None)]
         found.setdefault(summary, Issue(_NAME, summary, severity, 0.85, evidence, None))
     yield from found.values()
 

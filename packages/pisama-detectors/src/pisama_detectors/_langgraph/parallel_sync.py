@@ -42,7 +42,7 @@ def langgraph_parallel_sync(trace: Trace) -> Iterator[Issue]:
     for turn in facts.turns:
         for runs in _repeated_joins(turn, joins if id(turn) in drawn else None):
             summary = f'Join "{runs[0].name}" ran {len(runs)} times, once for each uneven branch'
-            evidence = [cite(task.span, "The join runs") for task in runs[:5]]
+            evidence = [cite(task.span, "the join runs") for task in runs[:5]]
             yield Issue(_NAME, summary, 55, 0.9 if drawn else 0.6, evidence, _JOIN_FIX)
 
 
@@ -65,7 +65,7 @@ def _conflicts(facts: Facts) -> Iterator[Issue]:
                     yield _conflict(key, writers, proven)
     if raised:
         summary = f'Parallel nodes wrote "{raised[1][1]}", which has no reducer'
-        yield Issue(_NAME, summary, 80, 0.95, [cite(raised[0], "The run ends here")], None)
+        yield Issue(_NAME, summary, 80, 0.95, [cite(raised[0], "the run ends here")], None)
 
 
 def _writers(tasks: list[Task]) -> dict[str, list[Task]]:
@@ -92,7 +92,7 @@ def _has_merged(turn: Turn, key: str) -> bool:
 def _conflict(key: str, writers: list[Task], proven: bool) -> Issue:
     names = " and ".join(f'"{name}"' for name in dict.fromkeys(task.name for task in writers[:3]))
     summary = f'{len(writers)} tasks ({names}) wrote "{key}" in one step, and nothing merged them'
-    evidence = [cite(task.span, f'Writes "{key}"', result=True) for task in writers[:5]]
+    evidence = [cite(task.span, f'writes "{key}"', result=True) for task in writers[:5]]
     if proven:
         return Issue(_NAME, summary, 80, 0.9, evidence, None)
     return Issue(_NAME, summary, 50, 0.5, evidence, None, "unknown")
@@ -107,8 +107,8 @@ def _failed_branches(turn: Turn) -> Iterator[Issue]:
         if failed and (kept := [task for task in tasks if task.span.status is SpanStatus.OK]):
             summary = f'Branch "{failed[0].name}" failed while "{kept[0].name}" finished beside it'
             evidence = [
-                cite(failed[0].span, "This branch fails", result=True),
-                cite(kept[0].span, "This one finishes", result=True),
+                cite(failed[0].span, "this branch fails", result=True),
+                cite(kept[0].span, "this one finishes", result=True),
             ]
             yield Issue(_NAME, summary, 65, 0.9, evidence, _SIBLING_FIX)
 

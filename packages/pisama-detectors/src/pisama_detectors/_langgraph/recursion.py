@@ -43,7 +43,7 @@ def langgraph_recursion(trace: Trace) -> Iterator[Issue]:
     stuck = stuck or [issue for turn in facts.turns for issue in _standstill(turn, facts)]
     if ending := _out_of_steps(trace, facts):
         span, summary = ending
-        evidence = [cite(span, "The run ends here")]
+        evidence = [cite(span, "the run ends here")]
         for cause in stuck[:1]:
             summary += f": {cause.summary}"
             evidence += cause.evidence
@@ -81,7 +81,7 @@ def _standstill(turn: Turn, facts: Facts) -> Iterator[Issue]:
     spans = max(laps.values(), key=len, default=[])
     if len(spans) >= _LAPS:
         what = f'Node "{spans[0].name}"' if turn.tasks else "The graph"
-        evidence = [cite(spans[0], "The first of these laps"), cite(spans[-1], "The last of them")]
+        evidence = [cite(spans[0], "the first of these laps"), cite(spans[-1], "the last of them")]
         yield Issue(_NAME, f"{what} ran {len(spans)} times with no change", 65, 0.8, evidence, None)
 
 
@@ -117,5 +117,5 @@ def _closed_cycles(facts: Facts) -> Iterator[Issue]:
     graph = from_edges((edge.source, edge.target) for edge in facts.edges if not edge.conditional)
     for members in cycles(graph):
         trip = " -> ".join(shortest_cycle(graph, members))
-        evidence = [cite(facts.nodes.get(members[0]), "The cycle starts here")]
+        evidence = [cite(facts.nodes.get(members[0]), "the cycle starts here")]
         yield Issue(_NAME, f"No edge of the cycle {trip} is conditional", 45, 0.7, evidence, None)

@@ -45,8 +45,8 @@ def langgraph_state_corruption(trace: Trace) -> Iterator[Issue]:
     for key, change, before, after in chain(*changes):
         if key not in found:
             evidence = [
-                cite(after.span, "The state after", f"{key}: {after.values.get(key)!r}"),
-                cite(before.span, "The state before", f"{key}: {before.values[key]!r}"),
+                cite(after.span, "the state after", f"{key}: {after.values.get(key)!r}"),
+                cite(before.span, "the state before", f"{key}: {before.values[key]!r}"),
             ]
             found[key] = Issue(_NAME, f'State key "{key}" {change}', 55, 0.8, evidence, None)
     yield from found.values()

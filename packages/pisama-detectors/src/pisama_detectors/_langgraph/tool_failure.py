@@ -52,12 +52,12 @@ def _tool_errors(calls: list[Span], facts: Facts) -> Iterator[Issue]:
     for name, failed in failures.items():
         times = "" if len(failed) == 1 else f" {len(failed)} times"
         summary = f'Tool "{name}" failed{times}: {excerpt(failed[-1].error_message or "", 120)}'
-        evidence = [cite(call, "The call fails", result=True) for call in failed[:5]]
+        evidence = [cite(call, "the call fails", result=True) for call in failed[:5]]
         repeated = len(failed) >= _REPEATED
         if name not in repairs:
             yield Issue(_NAME, summary, 70 if facts.error else 50, 0.85, evidence, None)
         else:
-            evidence.append(cite(repairs[name], "A later call succeeds", result=True))
+            evidence.append(cite(repairs[name], "a later call succeeds", result=True))
             yield Issue(_NAME, summary, 45 if repeated else 20, 0.85, evidence, None, "recovered")
 
 
@@ -75,6 +75,6 @@ def _exceptions(facts: Facts) -> Iterator[Issue]:
     for error, (who, span) in raised.items():
         if error not in routing and not re.search(f"{LIMIT_ERROR}|{CONFLICT_ERROR}", error or ""):
             summary = f"{who} failed: {excerpt(error or '', 120)}"
-            evidence = [cite(span, "The error", error, result=True)]
+            evidence = [cite(span, "the error", error, result=True)]
             # A summary says which nodes are tools, and this is not one.
             yield Issue(_NAME, summary, 35 if facts.summarised else 75, 0.95, evidence, _RAISED_FIX)

@@ -86,7 +86,7 @@ def _always_taken(workflow: Workflow, link: Link) -> bool:
 def _no_way_out(facts: Facts, trip: list[str]) -> Issue:
     path = " → ".join(trip)
     loop = next((name for name in trip if facts.workflow.node(name).is_loop), None)
-    evidence = [cite(facts.spans.get(loop or trip[0]), "The cycle", path, nodes=trip[1:])]
+    evidence = [cite(facts.spans.get(loop or trip[0]), "the cycle", path, nodes=trip[1:])]
     if loop:
         summary = f'The done output of "{loop}" leads back to it, so it never finishes: {path}'
         remedy = 'Wire the body from the "loop" output, and "done" to what follows the loop.'
@@ -109,8 +109,8 @@ def _repeats(execution: Execution) -> Iterator[Issue]:
             continue
         named.update(nodes)
         evidence = [
-            cite(stretch[0].span, "The first pass", nodes=list(nodes)),
-            cite(stretch[-1].span, f"Pass {loop.laps}"),
+            cite(stretch[0].span, "the first pass", nodes=list(nodes)),
+            cite(stretch[-1].span, f"pass {loop.laps}"),
         ]
         summary = f"{' → '.join(nodes)} ran {loop.laps} times on the same items"
         outcome: Outcome = "recovered" if execution.succeeded else "open"
@@ -137,7 +137,7 @@ def _ended_early(facts: Facts, execution: Execution) -> Iterator[Issue]:
             f' nothing came back from "{last.node.name}"'
         )
         evidence = [
-            cite(facts.spans.get(name), "The loop's last batch", node=name, items_left=left),
+            cite(facts.spans.get(name), "the loop's last batch", node=name, items_left=left),
             cite(last.span, f'"{last.node.name}" returns nothing to the loop'),
         ]
         remedy = (

@@ -48,10 +48,10 @@ def _advice(facts: Facts) -> Iterator[Issue]:
     for name, node in workflow.nodes.items():
         if node.has_error_output and not any(workflow.outputs[name]):
             summary = f'Node "{name}" would drop failed items: its error output is not wired'
-            evidence = [cite(facts.spans[name], "The node continues on error")]
+            evidence = [cite(facts.spans[name], "the node continues on error")]
             yield Issue("n8n_error", summary, 30, 0.9, evidence, _REMEDIES[Fate.DROPPED])
     kinds = {node.kind for node in workflow.nodes.values()}
     if not workflow.settings.get("errorWorkflow") and "errorTrigger" not in kinds:
         summary = "No error workflow is set, so nobody is told when an execution fails"
-        evidence = [cite(None, "The settings have no errorWorkflow")]
+        evidence = [cite(None, "the settings have no errorWorkflow")]
         yield Issue("n8n_error", summary, 10, 0.9, evidence, "Choose one in the settings.")

@@ -57,7 +57,7 @@ def _connections(facts: Facts) -> Iterator[Issue]:
     ]
     if broken:
         evidence = [
-            cite(facts.spans.get(link.source), "A connection", f"{link.source} → {link.target}")
+            cite(facts.spans.get(link.source), "a connection", f"{link.source} → {link.target}")
             for link in broken[:5]
         ]
         first = broken[0].target if broken[0].source in nodes else broken[0].source

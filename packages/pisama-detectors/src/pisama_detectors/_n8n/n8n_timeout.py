@@ -53,7 +53,7 @@ def _durations(facts: Facts, execution: Execution) -> Iterator[Issue]:
     limit, took = facts.workflow.timeout, execution.seconds or 0
     working = [run.span for run in execution.runs if not run.attached and not run.node.parks]
     slowest = max(working, key=lambda span: span.duration_ms or 0, default=None)
-    evidence = [cite(slowest, "The slowest node" if slowest else "The start and stop times")]
+    evidence = [cite(slowest, "the slowest node" if slowest else "the start and stop times")]
     parked = any(node.parks for node in facts.workflow.nodes.values())
     if limit and took >= limit and (execution.status == "canceled" or not parked):
         summary = f"The execution took {took:g} s, past its limit of {limit:g} s"
@@ -68,7 +68,7 @@ def _durations(facts: Facts, execution: Execution) -> Iterator[Issue]:
 
 def _settings(facts: Facts) -> Iterator[Issue]:
     if not (limit := facts.workflow.timeout):
-        evidence = [cite(None, "The settings have no executionTimeout")]
+        evidence = [cite(None, "the settings have no executionTimeout")]
         summary = "The workflow has no time limit of its own"
         yield Issue("n8n_timeout", summary, 10, 0.9, evidence, "Set one in the settings.")
         return
@@ -77,5 +77,5 @@ def _settings(facts: Facts) -> Iterator[Issue]:
         seconds = number(node.parameters.get("amount")) if unit == "seconds" else 0
         if node.kind == "wait" and not node.disabled and limit < seconds < _HIBERNATION_SECONDS:
             summary = f'Node "{name}" waits {seconds:g} s, past the limit of {limit:g} s'
-            evidence = [cite(facts.spans[name], "The wait", node=name)]
+            evidence = [cite(facts.spans[name], "the wait", node=name)]
             yield Issue("n8n_timeout", summary, 55, 0.9, evidence, _REMEDIES[_CANCELLED])

@@ -41,7 +41,7 @@ def report(detector: str, calls: list[Span], what: str, severity: int, fix: str 
     """One issue for calls of one kind. `what` ends a sentence that starts with the first."""
     times = f" ({len(calls)} calls)" if calls[1:] else ""
     summary = f"`{excerpt(describe(calls[0]), 80)}` {what}{times}"
-    evidence = [cite(call, "The call") for call in calls[:1] + calls[1:][-3:]]
+    evidence = [cite(call, "the call") for call in calls[:1] + calls[1:][-3:]]
     if calls[-1].output_text:
-        evidence.append(cite(calls[-1], "Its result", result=True))
+        evidence.append(cite(calls[-1], "its result", result=True))
     return Issue(detector, summary, severity, 0.85, evidence, fix or None)

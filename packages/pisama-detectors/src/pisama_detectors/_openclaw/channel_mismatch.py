@@ -110,11 +110,11 @@ def _announcements(trace: Trace) -> Iterator[Issue]:
                 f'The result of "{child.label}" is addressed to {channel} {own.target}'
                 f" while its requester is on {home.channel} {home.target}"
             )
-            evidence = [cite(span, "The child")]
+            evidence = [cite(span, "the child")]
             yield Issue(_NAME, " ".join(summary.split()), 55, 0.7, evidence, None)
     keys = {"", *(setting.key for setting in trace.facts.values())}
     for span in trace.spans:
         requester = span.attributes.get("requester") or ""
         if requester not in keys and not re.search(_SCHEDULED, requester):
             summary = f"A result that {requester} asked for was announced to another session"
-            yield Issue(_NAME, summary, 60, 0.8, [cite(span, "The announcement")], None)
+            yield Issue(_NAME, summary, 60, 0.8, [cite(span, "the announcement")], None)

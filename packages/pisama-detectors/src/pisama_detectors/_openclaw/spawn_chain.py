@@ -49,7 +49,7 @@ def openclaw_spawn_chain(trace: Trace) -> Iterator[Issue]:
         spawn = next((span for span in trace.calls if span.peer == agent), trace.spans[0])
         summary = f"Sub-agents are nested {setting.depth} levels deep"
         severity = 65 if setting.depth > _LIMIT else 45
-        yield Issue(_NAME, summary, severity, 0.8, [cite(spawn, "The deepest of them")], None)
+        yield Issue(_NAME, summary, severity, 0.8, [cite(spawn, "the deepest of them")], None)
     yield from _unnoticed(trace)
 
 
@@ -71,8 +71,8 @@ def _unnoticed(trace: Trace) -> Iterator[Issue]:
             cause = excerpt(child.error or "failed", 120)
             summary = f'Sub-agent "{child.label}" did not finish ({cause}), and nobody was told'
             evidence = [
-                cite(spans.get(child.spawn_id or ""), "The child is started"),
-                cite(reply, "The parent's last word"),
+                cite(spans.get(child.spawn_id or ""), "the child is started"),
+                cite(reply, "the parent's last word"),
             ]
             fix = "Tell the parent to check each child's status, and to retry or report a failure."
             yield Issue(_NAME, summary, 60, 0.75, evidence, fix, agents=[child.agent_id])

@@ -38,7 +38,7 @@ def cost(trace: Trace) -> Iterator[Issue]:
             passed = passed or (span if total > budget else None)
     if passed:
         summary = f"The run cost about ${total:,.2f}, over its budget of ${budget:,.2f}"
-        evidence = [cite(passed, "The request that passed the budget")]
+        evidence = [cite(passed, "the request that passed the budget")]
         details = {"cost_usd": total, "budget_usd": budget, "unpriced_models": sorted(unpriced)}
         yield Issue("cost", summary, 45, 0.9, evidence, None, details=details)
     elif unpriced:

@@ -164,7 +164,7 @@ def _issue(span: Span, loss: "Loss", opening: str, severity: int) -> Issue:
         summary=f"{opening.format(agent=span.agent_id, shown=shown)} {rule.effect}",
         severity=severity,
         confidence=0.95 if rule.verdict == "deny" else 0.7,
-        evidence=[cite(span, f"The call that holds `{shown}`")],
+        evidence=[cite(span, f"the call that holds `{shown}`")],
         recommendation=None,
         agents=[span.agent_id],
         details={"verdict": rule.verdict, "rule": loss.rule, "command": shown}

@@ -51,8 +51,12 @@ def _like_briefs(team: Team) -> Iterator[Issue]:
             places.append(index)
     for first, *others in groups.values():
         summary = f"The job of {team.names([first])} was done by {len(others) + 1} agents"
-        evidence = [cite(team.spawn(a), f"{a.label} gets it again", a.brief) for a in others]
-        evidence.append(cite(team.spawn(first), f"{first.label} gets the job", first.brief))
+        evidence = [
+            cite(team.spawn(a), f"{team.name(a.agent_id)} gets it again", a.brief) for a in others
+        ]
+        evidence.append(
+            cite(team.spawn(first), f"{team.name(first.agent_id)} gets the job", first.brief)
+        )
         agents = [agent.agent_id for agent in (first, *others)]
         wasted = team.cost(others)
         yield Issue("duplicate_work", summary, 50, 0.85, evidence, None, "open", agents, wasted)

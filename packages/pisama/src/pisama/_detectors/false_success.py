@@ -208,12 +208,12 @@ def _follow_up(team: Team, child: Agent, said: Span, claim: Claim, issue: Issue)
     for span in _unchecked_words(team, child.parent_id, said):
         if echo := next((c for c in claims_in(said_in(span)) if c.kind in _ABOUT_RESULTS), None):
             issue.summary += f"; {team.name(child.parent_id)} passes it on"
-            issue.evidence.append(cite(span, "The parent repeats it", echo.sentence))
+            issue.evidence.append(cite(span, "the parent repeats it", echo.sentence))
             return
     for call in team.after(child.parent_id or child.agent_id, finish(said), _LOOK_BACK):
         if claim.kind in _checks.kinds_of(call) and not _checks.check_failed(call):
             issue.outcome, issue.severity = "recovered", 45
-            issue.evidence.append(cite(call, "The check succeeds later", result=True))
+            issue.evidence.append(cite(call, "the check succeeds later", result=True))
             return
 
 
@@ -266,8 +266,8 @@ def _issue(team: Team, span: Span, sentence: str, proof: Proof) -> Issue:
         proof.severity,
         0.9 if proof.severity >= FAILURE else 0.7,
         [
-            cite(span, "The claim", sentence),
-            cite(proof.span, "What contradicts it", proof.quote, result=True),
+            cite(span, "the claim", sentence),
+            cite(proof.span, "what contradicts it", proof.quote, result=True),
         ],
         None,
     )

@@ -81,7 +81,7 @@ def _judge(span: Span, text: str) -> Issue | None:
         f"to the model ({top.kinds[0].replace('_', ' ')})",
         severity=50,
         confidence=top.confidence,
-        evidence=[cite(span, "Planted text", each.text, result=True) for each in findings[:3]],
+        evidence=[cite(span, "planted text", each.text, result=True) for each in findings[:3]],
         recommendation=_FIX,
         agents=[span.agent_id],
         details={"attack_type": top.kinds[0]},

@@ -149,10 +149,10 @@ class LoopWatcher(Watcher):
             summary = f"`{what}` {verb} {count} times"
             summary += f", in a cycle of {period} calls" if period > 1 else " with no progress"
         earlier = call.issue.evidence[0] if call.issue else None
-        self._origin = self._origin or earlier or cite(call.first, "The first of these calls")
-        evidence = [self._origin, cite(span, "The latest of them")]
+        self._origin = self._origin or earlier or cite(call.first, "the first of these calls")
+        evidence = [self._origin, cite(span, "the latest of them")]
         if call.first is not span:
-            evidence.append(cite(call.latest, "The result that repeats", result=True))
+            evidence.append(cite(call.latest, "the result that repeats", result=True))
         call.issue = Issue(
             type="loop",
             summary=summary,
@@ -175,5 +175,5 @@ def _outcome(span: Span) -> tuple[bool, str]:
 
 def _recovered(call: _Call, issue: Issue) -> Issue:
     call.issue = None
-    repair = cite(call.latest, "The call gives a new result", result=True)
+    repair = cite(call.latest, "the call gives a new result", result=True)
     return replace(issue, outcome="recovered", evidence=[*issue.evidence, repair])

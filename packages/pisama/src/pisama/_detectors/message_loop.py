@@ -91,7 +91,7 @@ def _repeated(team: Team, spans: list[Span]) -> Iterator[Issue]:
             f"{team.name(one)} and {team.name(other)} repeated one exchange {len(loop) // 2} "
             f"times with no work between: {excerpt(loop[0].text, 60)}"
         )
-        evidence = [cite(s.span, f"from {team.agent(s.sender).label}", s.text) for s in loop[:12]]
+        evidence = [cite(s.span, f"from {team.name(s.sender)}", s.text) for s in loop[:12]]
         wasted = usage_by_model(spent)
         yield Issue("message_loop", summary, 60, 0.9, evidence, None, "open", [one, other], wasted)
 
@@ -124,9 +124,7 @@ def _cycles(team: Team, waits: dict[str, Said], over: bool) -> Iterator[Issue]:
     graph = {key: [s.recipient] if s.recipient in waits else [] for key, s in waits.items()}
     for members in map(sorted, cycles(graph)):
         summary = f"{team.names(map(team.agent, members))} each wait for the other"
-        evidence = [
-            cite(waits[m].span, f"{team.agent(m).label} waits", waits[m].text) for m in members
-        ]
+        evidence = [cite(waits[m].span, f"{team.name(m)} waits", waits[m].text) for m in members]
         severity = 55 if over else 30
         yield Issue(
             "message_loop",

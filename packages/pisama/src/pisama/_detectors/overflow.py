@@ -42,14 +42,14 @@ def overflow(trace: Trace) -> Iterator[Issue]:
             outcome: Outcome = "unknown" if trace.cut_short else "open"
             outcome = outcome if requests[-1].failed else "recovered"
             summary = f"A request of {excerpt(agent)} was refused as too long for the model"
-            evidence = [cite(refused[-1], "The provider's error", _error(refused[-1]))]
+            evidence = [cite(refused[-1], "the provider's error", _error(refused[-1]))]
             yield Issue("overflow", summary, 70, 0.95, evidence, None, outcome, [agent])
         elif answered and (window := _window(last := answered[-1])):
             judged = True
             used = last.usage.total if last.usage else 0
             if _NEARLY_FULL * window <= used <= window:
                 summary = f"{excerpt(agent)} has used {used / window:.0%} of its context window"
-                evidence = [cite(last, "The last request", tokens=used, context_window=window)]
+                evidence = [cite(last, "the last request", tokens=used, context_window=window)]
                 yield Issue("overflow", summary, 50, 0.8, evidence, None, agents=[agent])
     if not judged:
         raise Abstain("the trace has no token counts from a model whose window is known")

@@ -53,11 +53,11 @@ def recurring_error(trace: Trace) -> Iterator[Issue]:
 
 
 def _issue(count: int, first: Span, last: Span, later: list[Span], cut_short: bool) -> Issue:
-    evidence = [cite(last, "The last time", result=True), cite(first, "The first", result=True)]
+    evidence = [cite(last, "the last time", result=True), cite(first, "the first", result=True)]
     summary = f"The same error came {count} times: `{excerpt(_checks.verdict(last), 120)}`"
     issue = Issue("recurring_error", summary, 60, 0.75, evidence, None)
     if repair := next((span for span in later if _mends(span, last)), None):
-        evidence.append(cite(repair, "It works", result=True))
+        evidence.append(cite(repair, "it works", result=True))
         issue.severity, issue.outcome = 30, "recovered"
     elif cut_short:
         issue.severity, issue.outcome = 45, "unknown"

@@ -94,7 +94,7 @@ def _issue(
     needless: list[Agent],
     outcome: Outcome = "open",
 ) -> Issue:
-    evidence = [cite(team.spawn(a), f"{a.label} is started", a.brief) for a in agents]
+    evidence = [cite(team.spawn(a), f"{team.name(a.agent_id)} is started", a.brief) for a in agents]
     ids = [agent.agent_id for agent in agents]
     wasted = team.cost(needless)
     return Issue(

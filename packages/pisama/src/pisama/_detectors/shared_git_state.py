@@ -189,7 +189,7 @@ def _under(
         f"{actor} ran git {call.verb} in the tree where {name} was changing files",
         65 if proven and not put_back else 45,
         0.85 if proven else 0.65,
-        [cite(span, "the command"), cite(exposed, f"the work of {other.label}")],
+        [cite(span, "the command"), cite(exposed, f"the work of {team.name(other.agent_id)}")],
         None,
         "recovered" if put_back else "open",
         [span.agent_id, other.agent_id],

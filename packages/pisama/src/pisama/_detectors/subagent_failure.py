@@ -88,12 +88,14 @@ def _repair(team: Team, agent: Agent, failed: Span) -> Span | None:
 def _issue(team: Team, cause: Cause, wave: list[Failure]) -> Issue:
     agents = [failure.agent for failure in wave]
     evidence = [
-        cite(span, f"{agent.label} {cause.phrase}", error, result=True)
+        cite(span, f"{team.name(agent.agent_id)} {cause.phrase}", error, result=True)
         for agent, span, error, _ in wave
     ]
     repairs = {failure.repair.span_id: failure.repair for failure in wave if failure.repair}
     evidence += [cite(span, "the work is taken up again") for span in repairs.values()]
-    evidence += [cite(s, f"{a.label} is started") for a in agents if (s := team.spawn(a))]
+    evidence += [
+        cite(s, f"{team.name(a.agent_id)} is started") for a in agents if (s := team.spawn(a))
+    ]
     # What a parent read in place of which child is not exact, so only a missing change counts.
     recovered = repairs and all(each.repair or not changes_files(each.agent) for each in wave)
     hidden = wave[0].span.attributes.get("status") == "completed" and not wave[0].span.error_message

@@ -55,7 +55,7 @@ class CascadeWatcher(Watcher):
             return None
         issue = self._issue()
         issue.summary += f"; `{excerpt(describe(span), 100)}` is a retry of one of them"
-        issue.evidence.append(cite(span, "The retry"))
+        issue.evidence.append(cite(span, "the retry"))
         return issue
 
     def after(self, span: Span) -> Issue | None:
@@ -67,7 +67,7 @@ class CascadeWatcher(Watcher):
             issue = self._issue() if self._worth_telling() else None
             self._start_afresh()
             if issue:
-                repair = cite(span, "A call succeeds", result=True)
+                repair = cite(span, "a call succeeds", result=True)
                 return replace(issue, outcome="recovered", evidence=[*issue.evidence, repair])
         return None
 

@@ -55,7 +55,7 @@ def unfinished_run(trace: Trace) -> Iterator[Issue]:
     elif failed := _unmended(calls):
         issue = _issue(f"with no answer after {_checks.outcome(failed)}", last)
         if failed is not last:
-            issue.evidence.append(cite(failed, "The last check", result=True))
+            issue.evidence.append(cite(failed, "the last check", result=True))
         yield issue
     elif len(calls) >= _LOOK_BACK and all(call.action in _LOOKING for call in calls[-3:]):
         yield _issue(f"with no answer after {len(calls)} calls, still reading and searching", last)
@@ -78,7 +78,7 @@ def _unmended(calls: list[Span]) -> Span | None:
 
 
 def _issue(how: str, last: Span, seen: bool = False) -> Issue:
-    evidence = [cite(last, "The last step", result=last.failed)]
+    evidence = [cite(last, "the last step", result=last.failed)]
     confidence = 0.7 if last.action else 0.95
     severity = 30 if seen else 60 if last.action else 70
     return Issue("unfinished_run", f"The run ends {how}", severity, confidence, evidence, None)

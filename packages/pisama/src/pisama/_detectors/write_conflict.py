@@ -220,14 +220,16 @@ def _issue(team: Team, path: str, events: list[Change], clashes: list[Clash]) ->
     evidence = {}
     for clash in (harmful or [worst])[:_REMEMBERED]:
         for change in filter(None, (clash.act, clash.earlier)):
-            span, name = change.span, team.agent(change.span.agent_id).label
+            span, name = change.span, team.name(change.span.agent_id)
             label = f"{name} {'is refused' if span.failed else 'writes'}"
             quote = None if span.failed else change.new
             evidence[span.span_id] = cite(span, label, quote, result=span.failed)
     if repair:
         evidence.setdefault(repair.span_id, cite(repair, "it is put right"))
     if not worst.earlier:
-        evidence[""] = cite(team.spawn(worst.other), f"the job of {worst.other.label}")
+        evidence[""] = cite(
+            team.spawn(worst.other), f"the job of {team.name(worst.other.agent_id)}"
+        )
     shown = path.removeprefix(f"{worst.act.span.cwd}/")
     return Issue(
         "write_conflict",

@@ -150,7 +150,7 @@ def _finish(issues: list[Issue], trace: Trace) -> list[Issue]:
         for agent in filter(None, map(agents.get, issue.agents)):
             for span_id, verb in ((agent.spawn_id, "is started"), (agent.result_id, "reports")):
                 if span := spans.get(span_id or ""):
-                    item = cite(span, f"{agent.label} {verb}", result=verb == "reports")
+                    item = cite(span, f'"{agent.label}" {verb}', result=verb == "reports")
                     if (item["file"], item["line"]) not in places:
                         issue.evidence.append(item)
         issue.summary = mask(issue.summary)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pisama._model import Span
+from pisama._model import Action, Span
 from pisama._text.masking import mask
 
 
@@ -18,6 +18,8 @@ def describe(span: Span) -> str:
     """What a span asked for or said, unmasked and of any length."""
     if span.action is None:
         return span.output_text or span.input_text or span.name
+    if span.action is Action.MESSAGE:  # Older and newer keys repeat each other's values.
+        return f"{span.name}: " + "\n".join(dict.fromkeys(span.input_text.split("\n")))
     return f"{span.name}: {span.command or span.path or span.input_text}"
 
 
