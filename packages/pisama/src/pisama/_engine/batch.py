@@ -6,7 +6,7 @@ import signal
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pisama._engine.job import FileResult, Job, failure
@@ -36,7 +36,7 @@ def analyze_many(
     job = Job(detectors=None if detectors is None else tuple(detectors))
     select(job.detectors, "")
     tasks = find_tasks([paths] if isinstance(paths, str | os.PathLike) else paths)
-    batches = run_tasks(job, tasks, executor)
+    batches = run_tasks(job, tasks, executor, borrowed=True)
     return (result for batch in batches for result in batch if result.status != "skipped")
 
 
@@ -65,10 +65,17 @@ def _is_one_run(folder: Path, reader: str | None) -> bool:
     return False
 
 
-def process_pool(workers: int | None = None) -> Executor:
+@contextmanager
+def process_pool(workers: int | None = None) -> Iterator[Executor]:
     from concurrent.futures import ProcessPoolExecutor
 
-    return ProcessPoolExecutor(workers, initializer=_start_worker, initargs=gc.get_threshold()[:1])
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=gc.get_threshold()[:1])
+    try:
+        yield pool
+    finally:
+        # Before Python 3.12, a pool that loses its workers to Ctrl-C prints a traceback for a
+        # task that was cancelled in any other way.
+        pool.shutdown(cancel_futures=True)
 
 
 def _start_worker(threshold: int) -> None:
@@ -77,9 +84,12 @@ def _start_worker(threshold: int) -> None:
 
 
 def run_tasks(
-    job: Job, tasks: Iterable[Task], executor: Executor | None
+    job: Job, tasks: Iterable[Task], executor: Executor | None, *, borrowed: bool = False
 ) -> Generator[list[FileResult], None, None]:
-    """The results of each task, in order. Only a bounded number wait in memory."""
+    """The results of each task, in order. Only a bounded number wait in memory.
+
+    A `borrowed` executor outlives the run, so the tasks left on it are cancelled.
+    """
     if executor is None:
         yield from (job(*task) for task in tasks)
         return
@@ -99,14 +109,16 @@ def run_tasks(
                     with process_pool(1) as alone:
                         future = _submit(alone, job, task)
                     executor = replacement.enter_context(process_pool())
+                    borrowed = False
                     for index, (other, earlier) in enumerate(pending):
                         if not earlier.done() or earlier.exception():
                             pending[index] = other, _submit(executor, job, other)
                 error = future.exception()
                 yield [failure(task[0], error)] if error else future.result()
         finally:
-            for _, future in pending:
-                future.cancel()
+            if borrowed:
+                for _, future in pending:
+                    future.cancel()
 
 
 def _submit(executor: Executor, job: Job, task: Task) -> Future[list[FileResult]]:
