@@ -356,3 +356,12 @@ def test_without_a_flag_the_output_decides(tool, output, status, code):
 def test_native_spans_with_genai_attributes_stay_native():
     reply = {"span_id": "a", "kind": "llm", "attributes": {"gen_ai.usage.input_tokens": 9}}
     assert load_trace({"spans": [reply]}).format == "native"
+
+
+@pytest.mark.parametrize(("saved", "reward"), [(1, 1), ("1", 1), ("0.5", 0.5), ("n/a", None)])
+def test_a_reward_saved_as_text_is_its_number(tmp_path, saved, reward):
+    trial = shutil.copytree(FIXTURES / "harbor/cart__solved", tmp_path / "trial")
+    result = json.loads((trial / "result.json").read_text())
+    result["verifier_result"] = {"rewards": {"reward": saved}}
+    (trial / "result.json").write_text(json.dumps(result))
+    assert load_trace(trial).metadata.reward == reward

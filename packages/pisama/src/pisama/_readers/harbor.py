@@ -78,7 +78,9 @@ def _trial(folder: Path) -> Trace:
         trace.warnings.append(problem)
     rewards = object_at(result, "verifier_result", "rewards") or _reward_files(folder / "verifier")
     reward = next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
-    trace.metadata.reward = float(reward) if isinstance(reward, int | float) else None
+    if isinstance(reward, int | float | str):
+        with suppress(ValueError):
+            trace.metadata.reward = float(reward)
     trace.metadata.custom["rewards"] = rewards
     trace.metadata.title = content_text(result.get("task_name")) or None
     trace.file = str(folder)
