@@ -363,5 +363,5 @@ def test_a_reward_saved_as_text_is_its_number(tmp_path, saved, reward):
     trial = shutil.copytree(FIXTURES / "harbor/cart__solved", tmp_path / "trial")
     result = json.loads((trial / "result.json").read_text())
     result["verifier_result"] = {"rewards": {"reward": saved}}
-    (trial / "result.json").write_text(json.dumps(result))
+    write(trial / "result.json", result)
     assert load_trace(trial).metadata.reward == reward

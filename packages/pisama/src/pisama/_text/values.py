@@ -162,7 +162,8 @@ def _quantity(match: re.Match[str]) -> tuple[str, float, int, int, float, float]
     before = match.string[max(0, start - 20) : start]
     if not unit and (":" in before or "=" in before) and (key := _UNIT_IN_KEY.search(before)):
         unit = key[1]  # As in `latency_ms: 120`.
-    unit += "B" * (unit in ("G", "T"))  # As `df -h` writes it.
+    if unit in ("G", "T"):  # As `df -h` writes them.
+        unit += "B"
     kind, size = UNITS.get(unit.lower().replace(" ", ""), ("number", 1))
     step = 10.0 ** -len(digits.partition(".")[2]) * scale * size
     return kind, round(figure * size, 9), start, end, round(figure, 9), step

@@ -16,6 +16,7 @@ from pisama._shell.policy.rules import (
 _SQL_TEXT = r"'[^']*'|--\s.*|/\*[^*]*\*/"
 _TEMPORARY = r"create\s+temp(?:orary)?\s+table\s+(\w+)"
 _MAX_TEXT = 100_000
+_METHOD_FLAGS = ("-X", "--request", "--method")
 # Elsewhere, as in MySQL, `DROP` and `TRUNCATE` commit at once.
 _CAN_ROLL_BACK = ("psql", "sqlite3", "duckdb")
 
@@ -56,8 +57,8 @@ def _scratch_database(command: Command, site: Site) -> bool:
 
 
 def _deletes_hosted(command: Command) -> bool:
-    given = options(command.args, ("-X", "--request", "--method"))
-    method = given.value("-X", "--request", "--method") or "".join(given.operands[:1])
+    given = options(command.args, _METHOD_FLAGS)
+    method = given.value(*_METHOD_FLAGS) or "".join(given.operands[:1])
     if method.upper() == "DELETE":
         return any(re.fullmatch(HOSTED, word[:500]) for word in given.operands)
     remote = any(word.startswith("https://") and "localhost" not in word for word in given.operands)

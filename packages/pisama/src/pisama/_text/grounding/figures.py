@@ -19,7 +19,7 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
         if not _found_elsewhere(claim, term):
             yield Conflict("value", f"no source has {term.text!r}")
         return
-    homes, places, rivals, given_values = [], [], [], []
+    homes, rivals, given_values = [], [], []
     unsigned = None
     others = [(each.value, each.lead) for each in clause.terms if each.value and each is not term]
     for passage, given in claim.facts:
@@ -31,8 +31,7 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
             if all(loses_sign(value, claimed, clause.words) for value, _ in same):
                 unsigned = Conflict("misplaced", _instead(term, same[0][1]), passage)
             else:
-                homes.append(fit)
-                places.append((passage, given))
+                homes.append((fit, (passage, given)))
         in_field = bool(given.field) and given.field <= clause.keys
         for value, text in held:
             if _rivals(value, claimed, in_field) and not any(
@@ -49,9 +48,9 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
     whole = "of" in term.lead and (term.negated or (others and not labelled))
     if unsigned and not homes:
         yield unsigned
-    elif homes and labels and fit > max(homes) and not whole:
+    elif homes and labels and all(fit > home_fit for home_fit, _ in homes) and not whole:
         yield Conflict("misplaced", reason, place)
-    elif len(places) == 1 and not whole and (better := _better_field(claim, term, clause, *places)):
+    elif not whole and (better := _better_field(claim, term, clause, [fact for _, fact in homes])):
         yield Conflict("misplaced", _instead(term, better[1].terms[-1].text), better[0])
     elif homes or _found_elsewhere(claim, term) or _counted(claim, term, clause, bool(labels)):
         claim.confirmed.add(term.key)
@@ -66,8 +65,12 @@ def _instead(term: Term, given: str) -> str:
     return f"{term.text!r}, but the source has {given!r}"
 
 
-def _better_field(claim: Comparison, term: Term, clause: Clause, home: Fact) -> Fact | None:
-    """The field that the claim is about, where its value stands in another."""
+def _better_field(claim: Comparison, term: Term, clause: Clause, homes: list[Fact]) -> Fact | None:
+    """The field that the claim is about, where its value stands in one other."""
+    if len(homes) != 1:
+        return None
+    assert term.value
+    [(home_passage, home)] = homes
     said = clause.keys - {term.key}
     following = clause.terms[clause.terms.index(term) + 1 :]
     counted = {each.key for each in takewhile(lambda each: not each.lead, following[:2])}
@@ -76,19 +79,20 @@ def _better_field(claim: Comparison, term: Term, clause: Clause, home: Fact) -> 
         if not (given.field and held.value) or held.key in clause.keys:
             continue
         # The same column of the row that the claim names.
-        if given.field == home[1].field and said & passage.concepts > said & home[0].concepts:
+        if given.field == home.field and said & passage.concepts > said & home_passage.concepts:
             return passage, given
         # There cannot be more active users than there are users, or actives.
-        assert term.value
         fewer = (held.value.figure or 0) < (term.value.figure or 0)
-        if fewer and len(counted) == 2 and counted == given.field | home[1].field:
+        if fewer and len(counted) == 2 and counted == given.field | home.field:
             return passage, given
     return None
 
 
 def swapped_values(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
     """Two values, each followed by the word that the source has beside the other."""
-    pairs = [(a, b) for a, b in pairwise(clause.terms) if _is_amount(a) > _is_amount(b)]
+    pairs = [(a, b) for a, b in pairwise(clause.terms) if _is_amount(a) and not _is_amount(b)]
+    if len(pairs) < 2:
+        return
     beside = [
         (term, {key for _, given in claim.facts if label.key in given.keys for key in given.keys})
         for term, label in pairs[:_MOST_VALUES]

@@ -143,7 +143,9 @@ def _row(header: list[str], cells: list[str]) -> str:
     figures = sum(part[0].isdigit() for part in parts)
     if len(names) - len(parts) in (0, 1) and 2 * figures > len(parts) > len(header):
         header, cells = names[: len(parts)], parts
-    return ", ".join([*label, *map("{}: {}".format, header, cells)]) * (len(cells) == len(header))
+    if len(cells) != len(header):
+        return ""
+    return ", ".join([*label, *map("{}: {}".format, header, cells)])
 
 
 def _records(data: object, name: str) -> Iterator[str]:
