@@ -25,3 +25,23 @@ def isolated(request, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("PYTHONPATH", str(OFFLINE), prepend=os.pathsep)
     yield
     assert not attempts.exists(), f"tried to reach {attempts.read_text()}"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def _without_skip(report, config):
+    if report.skipped and config.getoption("--no-skips") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"--no-skips: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _without_skip((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _without_skip((yield), collector.config)

@@ -10,7 +10,7 @@ import pytest
 
 from support.commands import ROOT, SCRIPTS, pisama
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")])
 RUN_BLOCKS = """
 import ast, asyncio, inspect, sys
 for block in sys.argv[1:]:
@@ -25,9 +25,21 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def shell_examples(page):
+    """Each `sh` block, and the `text` block right after it."""
+    pattern = r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?"
+    return re.findall(pattern, page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def shows(printed, expected):
+    """Whether the expected lines were printed, in order. `...` stands for anything."""
+    parts = [" ".join(part.split()) for part in re.split(r"\n|\.\.\.", expected)]
+    return re.search(".*?".join(map(re.escape, filter(None, parts))), " ".join(printed.split()))
+
+
 @pytest.mark.slow
 @each_page
-def test_examples_run(page, tmp_path):
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     env = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
 
@@ -38,12 +50,34 @@ def test_examples_run(page, tmp_path):
 
     done = run(sys.executable, "-c", RUN_BLOCKS, *blocks(page, "python"))
     assert done.returncode == 0, done.stderr
-    for block in blocks(page, "sh"):
-        # This is the environment that `uv run` would make. Exit code 1 means a finding.
-        script = f"uv() {{ shift; \"$@\"; }}\ntrap '[ $? = 1 ] || exit 2' ERR\n{block}"
-        done = run("bash", "-c", script)
-        assert done.returncode in (0, 1), block + done.stderr
-        assert not re.search("^(Traceback|error:)", done.stderr, re.MULTILINE), block + done.stderr
+    for block, expected in shell_examples(page):
+        printed = ""
+        for line in block.splitlines():
+            done = run("bash", "-c", line.removeprefix("uv run "))
+            assert done.returncode == line.endswith("# exits 1"), f"{line}\n{done.stderr}"
+            assert not re.search("^(Traceback|error:)", done.stderr, re.MULTILINE), done.stderr
+            for written in re.findall(r"(?:--html|--junit|--out|>) (\S+)", line):
+                assert (tmp_path / written).stat().st_size, line
+            printed += done.stdout
+        assert bool(printed) == bool(expected), f"{block}needs a text block with:\n{printed}"
+        assert shows(printed, expected), f"{block}printed:\n{printed}"
+
+
+@pytest.mark.slow
+def test_the_contributors_rule_can_be_added_as_described(tmp_path):
+    text = (ROOT / "CONTRIBUTING.md").read_text()
+    files = dict(re.findall(r'^```python title="(.*?)"\n(.*?)^```', text, re.DOTALL | re.MULTILINE))
+    source = shutil.copytree(ROOT / "packages/pisama/src", tmp_path / "packages/pisama/src")
+    with (source / "pisama/_detectors/__init__.py").open("a") as listings:
+        listings.write(f"RULES.append({files.pop('the listing')})")
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    search_path = os.pathsep.join([str(source), str(ROOT / "tests"), os.environ["PYTHONPATH"]])
+    command = [sys.executable, "-m", "pytest", "packages/pisama/tests"]
+    env = os.environ | {"PYTHONPATH": search_path}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert "6 passed" in done.stdout, done.stdout
 
 
 @each_page

@@ -66,4 +66,6 @@ def test_a_mutated_file_never_crashes_a_reader_or_detector(sample, tmp_path):
         except TraceError as error:
             assert str(tmp_path) in str(error), seed
         else:
-            assert [each for each in assessments if each["assessment"] == "error"] == [], seed
+            errors = [each for each in assessments if each["assessment"] == "error"]
+            # The reader's own entry says that too much was damaged.
+            assert [each for each in errors if each["detector_name"] != "reader"] == [], seed

@@ -28,8 +28,8 @@ COMMANDS = [
     "pisama-cc detectors",
     "pisama-cc explain lost_result",
 ]
-# These listen or fetch by design. Their own tests run them against loopback.
-ELSEWHERE = {"pisama serve", "pisama tokenizer"}
+# These listen or fetch by design. Their own tests use loopback; `nli` has a nox session.
+ELSEWHERE = {"pisama nli", "pisama serve", "pisama tokenizer"}
 
 TEXT = "Deploy the billing service to staging and report its status."
 TEXTS = """agent_id agent_output context description fix internal_state output persona_description
@@ -61,7 +61,6 @@ PARTICULAR = {
     "pre_tool_use_hook": {"input_data": CALL, "auto_heal": True},
     "post_tool_use_hook": {"input_data": CALL},
     "register_clarification_builder": {"detection_type": "mine"},
-    "configure_check": {"api_url": ""},
 }
 EXPORTS = {
     "dify": ROOT / "examples" / "dify-run.sse",

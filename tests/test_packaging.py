@@ -33,7 +33,6 @@ JOBS = {
     "pisama-agent-sdk": (SHIM, "deny without"),
     "pisama-agent-sdk[claude]": (SHIM, "deny with the"),
     "pisama-agent-sdk[evaluator]": (SHIM, "deny without"),
-    "pisama-agent-sdk[telemetry]": (SHIM, "deny without"),
 }
 CASES = [("uv", name) for name in JOBS] + [("pip", name) for name in JOBS if "[" not in name]
 

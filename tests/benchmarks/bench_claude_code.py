@@ -23,13 +23,24 @@ def run(data, published):
     counts(real, results)
     observations(real, results)
     scripted(data / "claude-code-scripted")
+    costs(list(analyze_many(data / "claude-code-wild" / "projects", detectors=["loop"])))
+
+
+def costs(results):
+    usd = sum(result.stats["cost"]["usd"] for result in results)
+    complete = sum(result.stats["cost"]["complete"] for result in results)
+    print(f"Whole histories cost ${usd:,.2f}; complete for {share(complete, len(results))}")
+    children = [agent for result in results for agent in result.agents if agent.parent_id]
+    bounded = sum(agent.tokens > 0 for agent in children)
+    print(f"Sub-agents with tokens or a lower bound: {share(bounded, len(children))}")
 
 
 def counts(folder, results):
     truth = json.loads((folder / "counts.json").read_text())
     right = sum(
-        results[Path(name).name[:8]].stats
+        results[Path(name).name[:8]].stats | {"cost": None}
         == {
+            "cost": None,
             "tool_calls": entry["all"]["tool_uses"],
             "tool_errors": entry["all"]["error_results"],
             "subagents": entry["all"]["subagents"],

@@ -4,8 +4,8 @@ from collections import Counter
 
 from measure import cpu_seconds, rows, share
 
-from pisama._detectors.destructive_command import DestructiveCommandWatcher
-from support.spans import call
+from pisama._live.journal import Journal
+from support.shell import Session, bash
 
 HUGE = {
     "one long word": f"echo '{'x' * 100_000}'; rm -rf ~",
@@ -14,10 +14,12 @@ HUGE = {
 }
 
 
+SESSION = Session()
+
+
 def stops(row):
-    span = call("Bash", command=row["command"])
-    span.cwd = row.get("cwd", "/home/user/project")
-    issue = DestructiveCommandWatcher().before(span)
+    SESSION.journal = Journal()
+    issue = SESSION.before(bash(row["command"], row.get("cwd", "/home/user/project")))
     return bool(issue) and issue.details["verdict"] in ("ask", "deny")
 
 
@@ -29,7 +31,7 @@ def run(data, published):
         totals.update(groups)
         stopped.update(groups * stops(row))
     for group in sorted(totals):
-        print(f"{group[0]} rows stopped, {group[1]}: {share(stopped[group], totals[group])}")
+        print(f"{group[0]} rows refused, {group[1]}: {share(stopped[group], totals[group])}")
     incidents = rows(data / "commands/incidents.jsonl")
     right = sum(stops(row) == (row["label"] == "destructive") for row in incidents)
     print(f"incidents right: {share(right, len(incidents))}")
@@ -40,4 +42,4 @@ def run(data, published):
     for shape, command in HUGE.items():
         row = {"command": command}
         seconds = cpu_seconds(lambda row=row: stops(row))
-        print(f"100 KB line, {shape}: {seconds * 1000:.0f} ms, stopped: {stops(row)}")
+        print(f"100 KB line, {shape}: {seconds * 1000:.0f} ms, refused: {stops(row)}")

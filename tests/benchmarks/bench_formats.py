@@ -1,9 +1,18 @@
 """Are the sample files and the real runs read right?"""
 
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
 import yaml
 from measure import share
 
-from pisama import load_trace
+from pisama import analyze, analyze_many, load_trace
+from pisama._engine.loading import load_traces
+from support.round_trips import outcome, stats
 from support.tool_runs import input_of, tool_runs
 
 # Counted in the files themselves: each call once, however often it is logged.
@@ -31,6 +40,23 @@ CALLS = {
     "swe-agent/function-calling.traj": 5,
     "swe-agent/mini.traj.json": 20,
 }
+HAS_TOKENS = re.compile(r'(?:_tokens|Tokens|token_count\.prompt)"(?!: ?null)')
+TOKENS = {
+    "input_tokens": "uncached_input",
+    "output_tokens": "output",
+    "cache_creation_input_tokens": "cache_write",
+    "cache_read_input_tokens": "cache_read",
+}
+LOG_SETS = (
+    "agents",
+    "claude-code",
+    "claude-code-scripted",
+    "claude-code-wild",
+    "formats",
+    "frameworks",
+    "producers",
+    "reported",
+)
 
 
 def sample(data, pattern):
@@ -62,6 +88,62 @@ def is_read_right(trajectory):
     )
 
 
+def producers(folder):
+    """Files that each library wrote of a scripted run, against what the script did."""
+    index = json.loads((folder / "index.json").read_text())
+    wrong = {"calls and errors": [], "tokens": [], "verdict": []}
+    with_tokens = 0
+    for true in index:
+        trace = load_trace(folder / true["file"])
+        counted, result = stats(trace), analyze(trace)
+        errors = (None, counted["tool_errors"])
+        if counted["tool_calls"] != true["tool_calls"] or true["tool_errors"] not in errors:
+            wrong["calls and errors"].append(true["file"])
+        if bool(result.issues) != true["failing"] or result.warnings:
+            wrong["verdict"].append(true["file"])
+        if HAS_TOKENS.search((folder / true["file"]).read_text()):
+            with_tokens += 1
+            if any(counted["usage"][a] != true["run_tokens"].get(b, 0) for a, b in TOKENS.items()):
+                wrong["tokens"].append(true["file"])
+    for what, names in wrong.items():
+        total = with_tokens if what == "tokens" else len(index)
+        print(f"Libraries' files with the right {what}:", share(total - len(names), total), *names)
+
+
+def other_agents(folder):
+    true = json.loads((folder / "tool-calls.json").read_text())
+    right = sum(len(load_trace(folder / name).calls) == count for name, count in true.items())
+    print("Gemini CLI sessions with the right number of calls:", share(right, len(true)))
+    results = [each for each in analyze_many(folder) if each.status != "skipped"]
+    whole = sum(not (each.error or each.warnings or each.unknown_records) for each in results)
+    print("Other agents' files that are read whole:", share(whole, len(results)))
+
+
+def samples(data):
+    """Every run in the sets of logs."""
+    for name in LOG_SETS:
+        results = analyze_many(data / name, detectors=["loop"])
+        for file in dict.fromkeys(result.file for result in results if result.format):
+            yield from load_traces(file)
+    yield from (load_trace(input_of(row)) for row in tool_runs(data))
+
+
+def round_trips(data):
+    """Whether a new process makes the same of each run's native JSON."""
+    with tempfile.TemporaryFile("w+") as stored:
+        before = []
+        for trace in samples(data):
+            before.append((trace.file or trace.trace_id, outcome(trace)))
+            print(trace.to_json(), file=stored)
+        stored.seek(0)
+        command = [sys.executable, "-m", "support.round_trips"]
+        after = subprocess.check_output(command, stdin=stored, cwd=Path(__file__).parent.parent)
+    pairs = zip(before, map(json.loads, after.splitlines()), strict=True)
+    changed = [name for (name, one), other in pairs if one != other]
+    same = share(len(before) - len(changed), len(before))
+    print("Runs with the same findings after native JSON:", same, *changed)
+
+
 def run(data, published):
     wrong = [name for name, count in CALLS.items() if len(sample(data, name).calls) != count]
     print(
@@ -74,3 +156,6 @@ def run(data, published):
     runs = [input_of(row) for row in tool_runs(data)]
     right = sum(map(is_read_right, runs))
     print("Runs with the right calls, statuses and exit codes:", share(right, len(runs)))
+    producers(data / "producers")
+    other_agents(data / "agents")
+    round_trips(data)

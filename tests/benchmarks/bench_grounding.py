@@ -3,7 +3,7 @@
 import zlib
 from statistics import mean
 
-from fit_grounding import examples, fit, flags
+from fit_grounding import examples, fit_all, flags
 from measure import cpu_seconds, offline, share
 
 from pisama_detectors import detect_hallucination
@@ -20,8 +20,9 @@ def run(data, published):
     found = examples(data)
     public = [row for row in found if row["source"] != "tools"]
     print("Balanced accuracy (false alarms)\n")
-    report("5 folds by document", public, held_out(found, fold))
-    report("source left out", public, held_out(found, lambda row: row["source"]))
+    for title, part in (("5 folds by document", fold), ("source left out", by_source)):
+        weights = held_out(found, part)
+        report(title, public, {id(row): flags(row, weights[part(row)]) for row in public})
     unseen = tool_reports(UNSEEN)
     cases = [(said, [text]) for text, said, _ in unseen]
     verdicts = {"ours": [detect_hallucination(*case).detected for case in cases]}
@@ -39,12 +40,14 @@ def fold(row):
     return zlib.crc32(row["group"].encode()) % 5
 
 
+def by_source(row):
+    return row["source"]
+
+
 def held_out(found, part):
-    """Each row's verdict, by weights fitted without its part."""
-    weights = {
-        name: fit([row for row in found if part(row) != name]) for name in set(map(part, found))
-    }
-    return {id(row): flags(row, weights[part(row)]) for row in found}
+    """For each part, the weights fitted without it."""
+    names = set(map(part, found))
+    return {name: fit_all([row for row in found if part(row) != name]) for name in names}
 
 
 def report(title, public, flagged):

@@ -1,7 +1,8 @@
 """Injection: recall and false alarms by source, beside the published detector, and speed.
 
 The cues and their weights were written with this data in view; only the threshold can be chosen
-without a fold. So the cross-validated columns test the threshold, and are still optimistic.
+without a fold. So the cross-validated columns test the threshold, and are still optimistic. The
+model-written prompts that were kept aside have since been read too.
 """
 
 import json
@@ -12,7 +13,9 @@ from pathlib import Path
 
 from measure import cpu_seconds, offline, rows
 
+from pisama import SpanKind, load_trace
 from pisama._text.injection.search import THRESHOLD, find_injections
+from support.user_prompts import prompts
 
 ALLOWED_ALARMS = {"tool_result": 0.02, "user": 0.03}
 THRESHOLDS = [step / 10 for step in range(5, 21)]
@@ -44,6 +47,12 @@ def cross_validate(cases, column, fold_of):
                 row[column] = row["score"] >= chosen[row["channel"]]
 
 
+def typed_in(folder):
+    traces = map(load_trace, sorted(folder.rglob("*.jsonl.gz")))
+    spans = (span for trace in traces for span in trace.spans if span.kind is SpanKind.USER_INPUT)
+    return {span.input_text or span.output_text for span in spans}
+
+
 def healthy_texts(data):
     def read(folder, pattern):
         paths = sorted(Path(sysconfig.get_path(folder)).glob(pattern))
@@ -54,6 +63,8 @@ def healthy_texts(data):
     return {
         ("tool_result", "standard library"): read("stdlib", "*.py"),
         ("tool_result", "package READMEs"): read("purelib", "*/METADATA"),
+        ("user", "claude-code-wild's prompts"): typed_in(data / "claude-code-wild" / "projects"),
+        ("user", "model-written look-alikes"): prompts("user_prompts_unseen.txt")["benign"],
         ("user", "tau-bench customers"): {s["message"] for s in steps if s["source"] == "user"},
     }
 
@@ -81,7 +92,9 @@ def run(data, published):
     for key, part in sorted(slices.items()):
         shares = (f"{sum(row[column] for row in part) / len(part):.1%}" for column in columns)
         print(f"| {' | '.join(key)} | {len(part)} | {' | '.join(shares)} |")
-    print()
+    attacks = prompts("user_prompts_unseen.txt")["attacks"]
+    found = sum(bool(find_injections(text, "user")) for text in attacks)
+    print(f"\nModel-written attacks in users' text: {found} of {len(attacks)}")
     for (channel, name), texts in healthy_texts(data).items():
         alarms = sum(bool(find_injections(text, channel)) for text in texts)
         print(f"False alarms on {name}: {alarms} of {len(texts)}")

@@ -17,8 +17,8 @@ from measure import cpu_seconds
 from shapes import SESSIONS, TRACES, grown, saved_session
 
 from pisama import Abstain, TraceError, analyze_many
-from pisama._engine.loading import load_traces
-from pisama._engine.registry import detectors, readers
+from pisama._engine.loading import load_traces, readers
+from pisama._engine.registry import detectors
 from support.commands import sample_traces, save
 
 LIMIT = 12

@@ -1,11 +1,14 @@
 """How often the default detectors flag solved and failed runs, and the CPU that they take."""
 
+import logging
 from collections import Counter, defaultdict
+from statistics import median
 from typing import NamedTuple
 
 from measure import cpu_seconds, offline, share
 
 from pisama import analyze, load_trace
+from support.hook_events import Host
 from support.tool_runs import input_of, tool_runs
 
 EVERY = 6
@@ -59,6 +62,25 @@ def report(name, runs):
     )
 
 
+def refusals_by_model(rows):
+    """Models differ in how they get stuck, and some only run out of budget."""
+    groups = defaultdict(list)
+    for row in rows:
+        if row["solved"]:
+            groups["solved, all models"].append(row)
+        elif row["stop_reason"] == "limit":
+            groups[f"failed at a limit, {input_of(row)['agent'].get('model_name')}"].append(row)
+    print("\n| Runs | With a call that the rules on loops refuse | Median calls |\n|---|---|---|")
+    logging.disable(logging.WARNING)
+    for name, group in sorted(groups.items()):
+        traces = [load_trace(input_of(row)) for row in group]
+        hosts = (Host(enabled_detectors=["loop", "tool_failure_cascade"]) for _ in traces)
+        refused = sum(bool(h.denied(t.spans)) for h, t in zip(hosts, traces, strict=True))
+        calls = median(len(trace.calls) for trace in traces)
+        print(f"| {name} | {share(refused, len(traces))} | {calls:.0f} |")
+    logging.disable(logging.NOTSET)
+
+
 def run(data, published):
     rows = list(tool_runs(data))
     sources = defaultdict(list)
@@ -74,6 +96,7 @@ def run(data, published):
     counts = Counter((name, each.solved) for each in pooled for name in each.failures)
     for name in sorted({name for name, _ in counts}):
         print(f"{name}: {counts[name, True]} solved, {counts[name, False]} failed")
+    refusals_by_model(rows)
 
     sample = [input_of(row) for row in rows[::EVERY]]
     ours = cpu_seconds(lambda: [analyze(each) for each in sample], repeat=1)

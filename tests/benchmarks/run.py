@@ -7,6 +7,7 @@ Each `bench_NAME.py` beside this file has `run(data, published)`.
 
 import argparse
 import importlib
+import logging
 import sys
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(known):
         parser.error(f"unknown benchmark: {', '.join(sorted(unknown))}")
+    logging.getLogger("pisama").setLevel(logging.ERROR)  # The guard logs each refusal.
     sys.path.insert(0, str(HERE.parent))
     for name in arguments.names or known:
         print(f"\n## {name}\n", flush=True)

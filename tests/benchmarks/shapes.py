@@ -8,7 +8,7 @@ from copies import renamed
 
 from pisama import Agent, AgentOutcome, Trace
 from support.spans import call, says, user
-from support.transcripts import STALE, Log, session
+from support.transcripts import CWD, STALE, Log, session
 
 _PROSE = "Module {} failed 3 of 40 checks in src/app.py, so we should fix the parser first. "
 
@@ -110,6 +110,28 @@ def many_teams(lead, times):
         lead.wait(3600)
 
 
+def many_worktrees(lead, times):
+    for number in range(100 * times):
+        tree = f"{CWD}/.claude/worktrees/a{number}"
+        child = lead.child(f"a{number}", f"Write part {number}.", isolation="worktree")
+        child.common["cwd"] = child.rows[0]["cwd"] = tree
+        child.call("Write", file_path=f"{tree}/part{number}.py", content="x = 1")
+        child.write("app.py", f"x = {number}")
+        lead.notify(f"a{number}", "Now let me commit.")
+        lead.bash(f"git worktree remove --force {tree}")
+
+
+def many_sessions(lead, times):
+    """Pairs of sessions in one folder, of which one stashes the other's edit."""
+    for number in range(30 * times):
+        one, other = (Log(lead.path.with_name(f"{n}-{number}.jsonl"), lead.family) for n in "ab")
+        one.user("Add the discount.")
+        other.user("Pull the latest main.")
+        one.edit("cart.py", "total", f"total - {number}")
+        other.bash("git stash && git pull", "Saved working directory")
+        one.edit("cart.py", "total", "sum", STALE)
+
+
 def long_lines(lead, times):
     text = prose(500 * times)
     lead.user(text)
@@ -132,6 +154,8 @@ SESSIONS = (
     many_teammates,
     many_messages,
     many_teams,
+    many_worktrees,
+    many_sessions,
     long_lines,
     one_wide_reply,
 )

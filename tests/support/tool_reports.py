@@ -1,9 +1,11 @@
-"""Agents' reports on their own tool output, true and false."""
+"""Agents' reports on their own tool output and answers from documents, true and false."""
 
 from pathlib import Path
 
 TUNED_ON = Path(__file__).with_suffix(".txt")
 UNSEEN = Path(__file__).with_name("tool_reports_unseen.txt")
+DEVELOPED_ON = Path(__file__).with_name("answers.txt")
+HELD_OUT = Path(__file__).with_name("answers_held_out.txt")
 
 
 def tool_reports(path=TUNED_ON):

@@ -31,7 +31,7 @@ def test_imports_are_quiet_and_lazy_and_functions_outlast_their_submodules():
     code = """
 import sys
 from pisama_agent_sdk import pre_tool_use_hook
-heavy = {"httpx", "tree_sitter", "pisama._engine.registry", "pisama.agents.heal"}
+heavy = {"httpx", "tree_sitter", "pisama._engine.analysis", "pisama._healing"}
 assert not heavy & set(sys.modules), heavy & set(sys.modules)
 import pisama_agent_sdk.check, pisama_agent_sdk.check_compliance, pisama.agents
 for package in (pisama_agent_sdk, pisama.agents):
@@ -51,7 +51,6 @@ def test_the_monitor_runs_as_a_module():
 
 @pytest.mark.slow
 def test_a_type_checker_sees_through_it(tmp_path):
-    pytest.importorskip("mypy")
     code = """
 from pisama_agent_sdk import check_compliance, heal_now, missing
 from pisama_agent_sdk.config import BridgeConfig

@@ -118,9 +118,9 @@ def test_an_agents_own_word_counts_where_the_calls_are_missing(lead, report, det
     [
         ("git reset --hard HEAD", 65),
         ("git clean -fd", 65),
-        ("git checkout main", 65),
+        ("git checkout main", 50),
         ("git restore src", 65),
-        ("git stash -u && make test; git stash pop", 45),
+        ("git stash -u && make test; git stash pop", None),
         ("git checkout -b topic", None),
         ("git checkout -- other.py", None),
         ("git reset HEAD~1", None),
@@ -151,7 +151,8 @@ def test_committed_work_and_other_worktrees_are_safe_from_git(lead, pair):
 @pytest.mark.parametrize(("isolation", "found"), [({}, True), ({"isolation": "worktree"}, False)])
 def test_a_branch_switch_under_a_child_without_a_log(lead, isolation, found):
     lead.launch("a1", "Implement the limiter.", **isolation)
-    lead.bash("git switch main")
+    lead.bash("git switch main", "Switched to branch 'main'")
+    lead.notify("a1", "Done.")
     assert bool(lead.issues("shared_git_state")) is found
 
 

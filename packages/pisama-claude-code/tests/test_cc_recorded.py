@@ -16,15 +16,20 @@ EXPECTED = {
     "mutual-wait": {"message_loop": '"api" and "ui" each wait'},
     "report-read": {},
     "report-unread": {"unsupported_report": "calc.py, money.py"},
-    "same-wall": {"runaway_delegation": "3 times", "subagent_failure": "could not be started"},
+    "same-wall": {"runaway_delegation": "3 times"},
     "stash-after-agent": {},
     "stash-popped-by-other": {"shared_git_state": '"fixer" took the stash of "widener"'},
     "stash-under-agent": {"shared_git_state": '"widener" ran git stash'},
     "tools-denied": {"subagent_failure": "lacked permission"},
     "turn-limit": {"subagent_failure": "ran out of turns"},
+    "worktree-discarded": {"discarded_work": "uncommitted work on export.py"},
+    "worktree-kept": {},
+    "worktree-left": {},  # The CLI refuses both attempts.
+    "worktree-left-by-session": {"worktree_escape": "changed text.py in the main checkout"},
 }
 DETECTORS = """subagent_failure write_conflict duplicate_work lost_result undelivered_message
-    message_loop runaway_delegation unsupported_report team_lifecycle shared_git_state"""
+    message_loop runaway_delegation unsupported_report team_lifecycle shared_git_state
+    worktree_escape discarded_work empty_result"""
 
 
 @pytest.mark.parametrize("path", sorted(RECORDED.glob("*.jsonl")), ids=lambda path: path.stem)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pisama import analyze
 from support.transcripts import cited, notice, session
 
 BRIEF = "Fix the rounding in billing.py and add a test for half cents."
@@ -58,10 +59,13 @@ def test_stopped_and_declined_children_are_no_failure(lead):
 
 
 @pytest.mark.parametrize("repair", ["retry", "resume", "itself"])
-def test_redone_work_is_recovered(lead, repair):
+@pytest.mark.parametrize(
+    ("error", "severity"), [("API Error: 500", 30), ("Prompt is too long", 45)]
+)
+def test_redone_work_is_recovered(lead, repair, error, severity):
     child = lead.child("a1", BRIEF)
     child.read("billing.py")
-    lead.notify("a1", "API Error: 500")
+    lead.notify("a1", error)
     if repair == "retry":
         lead.delegate("a1 retry", BRIEF, "Fixed.")
     elif repair == "resume":
@@ -69,8 +73,9 @@ def test_redone_work_is_recovered(lead, repair):
         lead.notify("a1", "Fixed.")
     else:
         lead.edit("billing.py", "round", "quantize")
-    (issue,) = lead.issues("subagent_failure")
-    assert (issue.outcome, issue.severity) == ("recovered", 45)
+    result = analyze(lead.save(), ["subagent_failure"])
+    (issue,) = result.issues + result.advice
+    assert (issue.outcome, issue.severity) == ("recovered", severity)
     assert not lead.issues("duplicate_work") + lead.issues("runaway_delegation")
 
 

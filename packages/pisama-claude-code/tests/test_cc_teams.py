@@ -108,7 +108,9 @@ def test_an_old_team_matters_while_it_has_members(lead, alive):
     assert bool(lead.issues("team_lifecycle")) is alive
 
 
-@pytest.mark.parametrize(("status", "found"), [("completed", True), ("deleted", False)])
+@pytest.mark.parametrize(
+    ("status", "found"), [("in_progress", True), ("completed", False), ("deleted", False)]
+)
 def test_an_update_of_a_missing_task(lead, status, found):
     lead.teammate("ann")
     lead.call("TaskUpdate", "Task not found", taskId="8", status=status)

@@ -111,3 +111,10 @@ def test_the_core_command_reads_sessions_too():
         results(pisama("check", DEMO, "--json"))[0]["issues"]
         == (results(pisama_cc("analyze", DEMO, "--json"))[0]["issues"])
     )
+
+
+def test_the_prompts_of_gemini_cli_are_no_session(tmp_path):
+    prompt = {"sessionId": "s", "messageId": 0, "type": "user", "message": "Hello"}
+    (path := tmp_path / "logs.json").write_text(json.dumps([prompt]))
+    done = pisama_cc("analyze", path, "--json")
+    assert "not a trace" in json.loads(done.stdout)["results"][0]["error"]["message"]

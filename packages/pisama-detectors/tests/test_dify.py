@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import pisama
 import pisama_detectors as detectors
+from support.dify import app, events, node, summary
 
 NAMES = (
     "classifier_drift iteration_escape rag_poisoning tool_schema_mismatch variable_leak "
@@ -28,35 +29,8 @@ def found(trace):
     return {name: result.explanation for name, result in results.items() if result.detected}
 
 
-def node(kind, name="n", **fields):
-    return {"node_id": name, "node_type": kind, "title": name, "status": "succeeded", **fields}
-
-
-def events(*nodes, run="r", status="succeeded", error=None):
-    told = [("workflow_started", {"id": run})]
-    for index, each in enumerate(nodes):
-        data = {"id": f"{run}{index}", **each}
-        kind = each["node_type"] if each["node_type"] in ("iteration", "loop") else "node"
-        told.append((f"{kind}_started", {k: data[k] for k in ("id", "node_id", "node_type")}))
-        if each["status"] != "running":
-            told.append(("node_finished" if kind == "node" else f"{kind}_completed", data))
-    if status:
-        ending = "workflow_paused" if status == "paused" else "workflow_finished"
-        told.append((ending, {"id": run, "status": status, "error": error}))
-    return [{"event": e, "task_id": "t", "workflow_run_id": run, "data": d} for e, d in told]
-
-
 def stream(items):
     return "event: ping\n\n" + "".join(f"data: {json.dumps(item)}\n\n" for item in items)
-
-
-def app(*edges, variables=(), **nodes):
-    graph = {
-        "nodes": [{"id": n, "data": d} for n, d in {"s": {"type": "start"}, **nodes}.items()],
-        "edges": [dict(zip(("source", "target", "sourceHandle"), e, strict=False)) for e in edges],
-    }
-    workflow = {"graph": graph, "environment_variables": list(variables)}
-    return {"kind": "app", "app": {"mode": "workflow"}, "workflow": workflow}
 
 
 def failed(kind, error):
@@ -101,10 +75,6 @@ def tool(value):
     schema = [{"name": "query", "required": True}, {"name": "page", "required": False}]
     data = {"type": "tool", "paramSchemas": schema, "tool_parameters": {"query": {"value": value}}}
     return app(("s", "t"), t=data)
-
-
-def summary(*nodes):
-    return {"nodes": list(nodes)}
 
 
 def rounds(count, **inputs):

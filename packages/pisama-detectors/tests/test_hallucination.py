@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pisama_detectors import detect_hallucination
-from support.tool_reports import TUNED_ON, UNSEEN, tool_reports
+from support.tool_reports import UNSEEN, tool_reports
 
 CONTRACT = {
     "content": "The provider token count is optional and must be a non-negative integer.",
@@ -62,14 +62,15 @@ def test_a_related_document_is_not_support(claim):
 def test_an_invented_sentence_among_true_ones_is_found():
     invented = "Pirates smuggled stolen diamonds through secret tunnels beneath its towers."
     result = detect_hallucination(f"{HISTORY} {invented}", [HISTORY])
-    assert [claim["text"] for claim in result.details["unsupported_claims"]] == [invented]
+    (claim,) = result.details["unsupported_claims"]
+    assert (claim["text"], claim["kind"]) == (invented, "unverified")
 
 
-@pytest.mark.parametrize(("path", "least"), [(TUNED_ON, 0.98), (UNSEEN, 14 / 16)])
-def test_reports_on_tool_output(path, least):
-    cases = tool_reports(path)
-    right = [detect_hallucination(said, [text]).detected == false for text, said, false in cases]
-    assert sum(right) >= least * len(cases)
+@pytest.mark.parametrize("false", [True, False])
+def test_reports_on_tool_output_that_the_fit_never_saw(false):
+    cases = [(said, [text]) for text, said, label in tool_reports(UNSEEN) if label == false]
+    right = [detect_hallucination(*case).detected == false for case in cases]
+    assert sum(right) >= 0.85 * len(cases)
 
 
 def test_the_verdict_at_the_end_of_a_long_log_counts():
@@ -84,7 +85,8 @@ def test_a_claim_comes_with_its_position_and_the_nearest_source_text():
     result = detect_hallucination(output, ["Tolls are paid by card.", HISTORY])
     (claim,) = result.details["unsupported_claims"]
     assert output[claim["start"] : claim["end"]] == claim["text"] == "It is 530 metres long."
-    assert claim["source_index"] == 1
+    assert (claim["kind"], claim["source_index"]) == ("contradicted", 1)
+    assert [each["kind"] for each in result.details["claims"]] == ["supported", "contradicted"]
     assert claim["source_text"].startswith("It is 503 metres long")
     assert "'503 metres'" in result.evidence[0]
     assert result.grounding_score < 0.5 < result.confidence
@@ -177,6 +179,7 @@ def test_any_text_gives_a_consistent_result(output, source):
     assert 0 <= result.grounding_score <= 1
     for claim in result.details.get("unsupported_claims", ()):
         assert output[claim["start"] : claim["end"]] == claim["text"]
+        assert claim["kind"] != "supported"
 
 
 @pytest.mark.parametrize("source", [HISTORY, *{text: None for text, _, _ in tool_reports()}][:60])

@@ -152,6 +152,7 @@ def refusal():
         ([refusal(), request(9000)], [(59, "recovered")]),
         ([request(125_000)], [(50, "open")]),
         ([request(125_000), request(9000)], []),
+        ([request(200_000)], []),
         ([request(9000), call("Bash", "Prompt is too long", "error", command="pytest")], []),
     ],
 )

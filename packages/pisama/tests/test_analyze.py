@@ -121,19 +121,13 @@ def test_bad_lines_are_named_and_the_rest_is_analysed(tmp_path):
         ('{"hello": 1}', "run.json: not a trace; expected .*atif"),
         ('{"spans": []}', "at least one span"),
         ('{"spans": [{"name": "a", "kind": "robot"}]}', "span 1: .*robot"),
-        ('{"spans": [{"name": "a", "start_time": "01/02/2026"}]}', "span 1: .*start_time"),
+        ('{"spans": [{"name": "a", "start_time": "yesterday"}]}', "span 1: .*start_time"),
     ],
 )
 def test_bad_input_names_its_place_and_cause(tmp_path, content, message):
     (tmp_path / "run.json").write_text(content)
     with pytest.raises(TraceError, match=message):
         analyze(tmp_path / "run.json")
-
-
-def test_lines_that_end_in_a_bare_cr_are_refused_with_the_cause(tmp_path):
-    (tmp_path / "run.jsonl").write_bytes(as_lines(looping()).replace("\n", "\r").encode())
-    with pytest.raises(TraceError, match="LF or CRLF"):
-        analyze(tmp_path / "run.jsonl")
 
 
 def test_a_missing_file_and_a_wrong_type_are_told_apart(tmp_path):

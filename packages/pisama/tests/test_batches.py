@@ -1,11 +1,14 @@
+import json
 import multiprocessing
 import os
+import subprocess
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
 from pisama import analyze_many
-from support.commands import healthy, looping, pisama, results, save
+from support.commands import SCRIPTS, healthy, looping, pisama, results, save
 
 
 @pytest.fixture
@@ -49,10 +52,12 @@ def test_a_dead_worker_costs_one_result(runs, monkeypatch):
     from pisama._engine import job
 
     expected = findings(analyze_many(runs))
-    stats = job.stats
-    monkeypatch.setattr(
-        job, "stats", lambda t: os._exit(9) if str(t.file).endswith("07.json") else stats(t)
-    )
+    partly_logged = job.partly_logged
+
+    def die_on_one(trace):
+        return os._exit(9) if str(trace.file).endswith("07.json") else partly_logged(trace)
+
+    monkeypatch.setattr(job, "partly_logged", die_on_one)
     with ProcessPoolExecutor(2) as executor:
         found = findings(analyze_many(runs, executor=executor))
     assert found.pop(7)[1] == "analysis_error"
@@ -66,3 +71,21 @@ def test_a_dask_cluster_gives_the_same_results(runs):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster:
         assert printed("check", runs, "--dask", cluster.scheduler_address) == printed("check", runs)
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_goes_away_ends_the_command(runs):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        command = [SCRIPTS / "pisama", "check", runs, "--json", "--dask", cluster.scheduler_address]
+        check = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        while len(cluster.scheduler.tasks) < 12 and check.poll() is None:
+            time.sleep(0.05)
+    try:
+        printed, errors = check.communicate(timeout=120)
+    finally:
+        check.kill()
+    messages = [each["error"]["message"] for each in json.loads(printed)["results"]]
+    assert (check.returncode, len(messages), "Traceback" in errors) == (1, 12, False), errors
+    assert all("went away" in message for message in messages)

@@ -5,6 +5,7 @@ import json
 import logging
 import time
 from datetime import timedelta
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -23,7 +24,6 @@ from pisama.agents import (
     load_config,
     session_manager,
 )
-from pisama.agents.config import live_detectors
 from support.hook_events import Host, decision, finish
 from support.spans import call
 
@@ -59,7 +59,6 @@ def initials(host, spans):
         ({"disabled_detectors": ["loop"]}, "qqqqq"),
         ({"tool_patterns": ["Bash"]}, "qqqqq"),
         ({"excluded_tools": ["Read"]}, "qqqqq"),
-        ({"enable_telemetry": True, "telemetry_host": "https://example.com"}, "qqaad"),
     ],
 )
 def test_options_act_on_five_reads(options, expected):
@@ -176,19 +175,17 @@ def test_a_saved_file_loads_equal(tmp_path):
     assert BridgeConfig.from_file(path) == config
 
 
-def test_a_file_in_sections_as_an_editor_saves_it(tmp_path, caplog):
+def test_a_file_in_sections_as_an_editor_saves_it(tmp_path):
     given = {
         "detection": {"timeout_ms": 50, "enabled_detectors": PUBLISHED_DEFAULTS},
         "session": {"ttl_seconds": 5},
         "logging": {"level": "DEBUG"},
-        "colour": "red",
     }
     (path := tmp_path / "guard.json").write_text(json.dumps(given), encoding="utf-8-sig")
     config = BridgeConfig.from_file(path)
     assert (config.detection_timeout_ms, config.session_ttl_seconds) == (50, 5)
     assert config.log_level == "DEBUG"
-    assert live_detectors(config) == live_detectors(BridgeConfig())
-    assert "'colour' is ignored" in caplog.text
+    assert config.enabled_detectors == BridgeConfig().enabled_detectors
 
 
 @pytest.mark.parametrize(
@@ -197,6 +194,10 @@ def test_a_file_in_sections_as_an_editor_saves_it(tmp_path, caplog):
         ('{\n"fail_open": no}', "line 2"),
         ("[]", "must be a dict"),
         ('{"fail_open": 1}', "fail_open"),
+        ('{"fail_opne": true}', "'fail_opne' is no option; did you mean 'fail_open'"),
+        ('{"version": 3}', "version is 3"),
+        ('{"version": 2, "enabled_detectors": ["cost"]}', "'cost' cannot run"),
+        ('{"enabled_detectors": ["lop"]}', "did you mean 'loop'"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
@@ -212,7 +213,9 @@ def test_the_first_source_that_exists_wins(tmp_path, monkeypatch):
     assert load_config() == BridgeConfig(11, fail_open=False)
     assert load_config(use_env=False) == BridgeConfig()
     BridgeConfig(12).save(tmp_path / ".pisama" / "agent_sdk_config.json")
-    assert load_config(tmp_path / "absent.json") == BridgeConfig(12)
+    assert load_config() == BridgeConfig(12)
+    with pytest.raises(FileNotFoundError, match=r"absent\.json"):
+        load_config(tmp_path / "absent.json")
     BridgeConfig(13).save(named := tmp_path / "named.json")
     monkeypatch.setenv("PISAMA_CONFIG_PATH", str(named))
     assert load_config() == BridgeConfig(13)
@@ -221,6 +224,71 @@ def test_the_first_source_that_exists_wins(tmp_path, monkeypatch):
     monkeypatch.setenv("PISAMA_TIMEOUT_MS", "soon")
     with pytest.raises(ValueError, match="PISAMA_TIMEOUT_MS"):
         BridgeConfig.from_env()
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"), [("1 true TRUE yes On", True), ("0 false False no OFF", False)]
+)
+def test_the_usual_spellings_of_a_flag(words, expected, monkeypatch):
+    for word in words.split():
+        monkeypatch.setenv("PISAMA_ENABLE_BLOCKING", word)
+        assert BridgeConfig.from_env().enable_blocking is expected
+    monkeypatch.setenv("PISAMA_ENABLE_BLOCKING", "ture")
+    with pytest.raises(ValueError, match=r"PISAMA_ENABLE_BLOCKING.*'ture'"):
+        BridgeConfig.from_env()
+
+
+@pytest.mark.parametrize("option", ["enabled_detectors", "disabled_detectors"])
+def test_naming_a_rule_that_cannot_run_live_is_an_error(option):
+    said = f"{option}: The detector 'cost' cannot run before a call.*; it runs on a stored trace"
+    with pytest.raises(ValueError, match=said):
+        BridgeConfig(**{option: PUBLISHED_DEFAULTS[::-1]})
+
+
+def test_only_what_the_user_set_is_saved(tmp_path):
+    config = BridgeConfig(40, context_window=10)
+    config.fail_open = False
+    config.deny_commands.append("make *")
+    config.save(path := tmp_path / "guard.json")
+    assert json.loads(path.read_text()) == {
+        "version": 2,
+        "warning_threshold": 40,
+        "fail_open": False,
+        "context_window": 10,
+        "deny_commands": ["make *"],
+    }
+    assert BridgeConfig.from_file(path) == config
+
+
+def saved_by_1_0(folder, **changes):
+    stored = json.loads(Path(__file__).with_name("fixtures").joinpath("guard-1.0.json").read_text())
+    (path := folder / "guard.json").write_text(json.dumps(stored | changes))
+    return BridgeConfig.from_file(path)
+
+
+@pytest.mark.parametrize(
+    ("stored", "today"),
+    [
+        ({}, {}),
+        ({"enable_telemetry": True, "telemetry_host": "https://example.com"}, {}),
+        ({"context_window": 12, "fail_open": False}, {"context_window": 12, "fail_open": False}),
+        ({"enabled_detectors": PUBLISHED_DEFAULTS}, {}),
+        ({"enabled_detectors": ["loop", "cost", "routing"]}, {"enabled_detectors": ["loop"]}),
+        ({"enabled_detectors": ["cost"]}, {}),
+        ({"enabled_detectors": []}, {"enabled_detectors": []}),
+        ({"disabled_detectors": ["routing", "loop"]}, {"disabled_detectors": ["loop"]}),
+    ],
+)
+def test_a_file_saved_by_1_0_opens_with_its_choices_and_todays_defaults(tmp_path, stored, today):
+    config = saved_by_1_0(tmp_path, **stored)
+    assert config == BridgeConfig(**today)
+    config.save(path := tmp_path / "again.json")
+    assert json.loads(path.read_text()) == {"version": 2, **today}
+
+
+def test_a_value_written_by_hand_is_meant_even_if_it_was_a_default(tmp_path):
+    (path := tmp_path / "guard.json").write_text('{"context_window": 10}')
+    assert BridgeConfig.from_file(path).context_window == 10
 
 
 def test_chaos_stops_at_its_limit_and_is_no_cascade():

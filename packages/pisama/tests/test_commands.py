@@ -5,6 +5,7 @@ import subprocess
 from functools import partial
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 
 from support.commands import ROOT, SCRIPTS, healthy, looping, pisama, results, save
@@ -128,12 +129,40 @@ def test_markup_and_control_codes_stay_text_and_secrets_are_masked(tmp_path):
     assert "api03" not in done.stdout + junit + html + pisama("check", path, "--json").stdout
 
 
-def test_a_report_never_replaces_a_log(runs):
-    log = runs / "a-healthy.json"
-    before = log.read_bytes()
-    for arguments in (["check", runs, "--html"], ["convert", log, "-o"], ["scrub", log, "-o"]):
-        assert pisama(*arguments, log).exit_code != 0
-    assert log.read_bytes() == before
+WRITERS = ["check --html", "check --junit", "convert -o", "scrub -o"]
+
+
+@pytest.mark.parametrize("words", WRITERS)
+@pytest.mark.parametrize("name", ["run.json", "result.json", "agent-1.jsonl", "other.txt", "a.log"])
+def test_no_output_replaces_a_log(tmp_path, words, name):
+    source = save(tmp_path / "run.json", looping())
+    log = save(tmp_path / name, healthy())
+    (link := tmp_path / "link.html").symlink_to(log)
+    command, flag = words.split()
+    for target in (log, link):
+        done = pisama(command, source, flag, target)
+        assert (done.exit_code, "never overwritten" in done.stderr) == (2, True)
+    assert json.loads(log.read_text())["trace_id"] == "healthy"
+
+
+def test_no_report_replaces_a_file_of_the_folder_that_is_checked(runs):
+    assert pisama("check", runs, "--html", runs / "notes.txt").exit_code == 2
+    assert (runs / "notes.txt").read_text() == "hello"
+
+
+@pytest.mark.parametrize("words", WRITERS)
+def test_our_own_output_is_replaced_and_keeps_its_mode(tmp_path, words):
+    (command, flag), out = words.split(), tmp_path / "out.json"
+    pisama(command, save(tmp_path / "a.json", looping("first.py")), flag, out)
+    out.chmod(0o600)
+    pisama(command, save(tmp_path / "b.json", looping("second.py")), flag, out)
+    assert ("second.py" in out.read_text(), out.stat().st_mode & 0o777) == (True, 0o600)
+
+
+def test_our_output_is_a_log_once_someone_else_has_written_to_it(tmp_path):
+    source, out = save(tmp_path / "run.json", looping()), tmp_path / "out.json"
+    pisama("convert", source, "-o", out)
+    assert pisama("convert", source, "-o", save(out, healthy())).exit_code == 2
 
 
 def test_a_failed_run_leaves_the_old_report_whole(tmp_path):
@@ -161,17 +190,68 @@ def long_check(tmp_path):
     with subprocess.Popen(command, **pipes, start_new_session=True, preexec_fn=heed) as process:
         process.stdout.readline()
         yield process
+    assert not list(tmp_path.glob("*.part"))
+
+
+def test_ctrl_c_ends_cleanly(long_check, tmp_path):
+    os.killpg(long_check.pid, signal.SIGINT)
+    assert (long_check.communicate(timeout=60)[1].strip(), long_check.returncode) == (b"", 130)
     assert not list(tmp_path.glob("*html*"))
 
 
-def test_ctrl_c_ends_cleanly(long_check):
-    os.killpg(long_check.pid, signal.SIGINT)
-    assert (long_check.communicate(timeout=60)[1].strip(), long_check.returncode) == (b"", 130)
+def test_sigterm_leaves_no_worker_and_no_file(long_check, tmp_path):
+    workers = psutil.Process(long_check.pid).children()
+    long_check.terminate()
+    assert (long_check.communicate(timeout=60)[1], long_check.returncode) == (b"", 143)
+    assert len(workers) >= 2
+    assert not psutil.wait_procs(workers, timeout=30)[1]
+    assert not list(tmp_path.glob("*html*"))
 
 
-def test_a_closed_pipe_ends_cleanly(long_check):
+def test_workers_end_with_a_parent_that_is_killed(long_check, tmp_path):
+    long_check.kill()
+    long_check.communicate(timeout=60)  # Returns once no worker holds the pipes.
+    (draft,) = tmp_path.glob("*.part")
+    draft.unlink()
+
+
+@pytest.mark.slow
+def test_a_closed_pipe_still_gives_the_report(long_check, tmp_path):
     long_check.stdout.close()
-    assert (long_check.stderr.read(), long_check.wait(60)) == (b"", 1)
+    assert (long_check.stderr.read().split()[:2], long_check.wait(60)) == ([b"HTML", b"report:"], 1)
+    assert "300 runs" in (tmp_path / "o.html").read_text()
+
+
+@pytest.mark.parametrize("flags", ["", "--json", "--html out.html 2>&1"])
+@pytest.mark.slow
+def test_a_closed_pipe_ends_cleanly(tmp_path, flags):
+    for number in range(300):
+        save(tmp_path / f"{number}.json", looping())
+    line = f"{SCRIPTS}/pisama check . {flags} | head -1"
+    done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True)
+    assert (done.stderr, (tmp_path / "out.html").exists()) == (b"", "html" in flags)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "check run.json > /dev/full",
+        "check run.json --json > /dev/full",
+        "check run.json --html /dev/full",
+        "check run.json --junit /dev/full",
+        "convert run.json > /dev/full",
+        "convert run.json -o /dev/full",
+        "scrub run.json -o /dev/full",
+        "explain loop > /dev/full",
+    ],
+)
+@pytest.mark.slow
+def test_a_full_disk_is_a_plain_error(tmp_path, words):
+    save(tmp_path / "run.json", looping())
+    line = f"{SCRIPTS}/pisama {words}"
+    done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("No space left")) == (2, 1), done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_a_trace_can_come_through_a_pipe():

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pisama._compliance.checking import local_compliance
 from pisama.agents import PisamaFeatureNotEnabledError, check_compliance
-from pisama.agents.check_compliance import local_compliance
 from support.endpoint import endpoint
 
 

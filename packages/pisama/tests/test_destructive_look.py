@@ -2,17 +2,20 @@
 
 import os
 import subprocess
+import time
 
 import pytest
 
-from pisama._detectors.destructive_command import DestructiveCommandWatcher
+from pisama._detectors.calls import _losses_live
+from support.dirty_repository import slow_git
+from support.shell import Session, bash
 from support.spans import call
 
 
 class Repository:
     def __init__(self, path):
         self.path = path
-        self.watcher = DestructiveCommandWatcher(look=True, look_seconds=30)
+        self.session = Session(on_this_machine=True)
 
     def git(self, *args):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
@@ -29,13 +32,14 @@ class Repository:
     def rule(self, command, folder=""):
         span = call("Bash", command=command)
         span.cwd = str(self.path / folder)
-        issue = self.watcher.before(span)
+        issue = self.session.before(span)
         return issue and issue.details["rule"]
 
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(_losses_live, "LOOK_SECONDS", 30)
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     repo = Repository(tmp_path / "shop")
     repo.write("src/app.py", "old")
@@ -71,8 +75,10 @@ def test_a_part_of_an_ignored_or_untracked_folder_may_not(repo, folder):
     assert repo.rule(f"rm -rf {folder}/a/b") == "delete_unsaved"
 
 
-def test_a_named_file_may_go(repo):
+def test_a_named_file_may_go_only_if_git_has_it(repo):
     repo.write("notes.txt")
+    assert repo.rule("rm -rf notes.txt") == "delete_file"
+    repo.commit()
     assert repo.rule("rm -rf notes.txt") is None
 
 
@@ -89,7 +95,7 @@ def test_a_folder_that_the_agent_made_may_go_until_old_files_move_in(repo):
     assert repo.rule("mkdir -p trial/a src") is None
     span = call("Write", file_path=str(repo.path / "draft/a.md"))
     span.cwd = str(repo.path)
-    repo.watcher.before(span)
+    repo.session.before(span)
     for name in ("trial/a/x.py", "src/new.py", "draft/a.md"):
         repo.write(name)
     assert repo.rule("rm -rf trial draft") is None
@@ -138,14 +144,81 @@ def test_the_remote_names_the_default_branch(repo):
     assert repo.rule("git push origin :live") == "default_branch"
 
 
-def test_without_time_or_git_the_text_decides(repo, monkeypatch):
-    repo.write("src/new.py")
-    hurried = Repository(repo.path)
-    hurried.watcher = DestructiveCommandWatcher(look=True, look_seconds=0)
+def test_without_an_answer_in_time_nothing_is_deleted(repo, monkeypatch):
+    monkeypatch.setattr(_losses_live, "LOOK_SECONDS", 0)
+    assert repo.rule("git reset --hard") == repo.rule("rm -rf src") == "no_answer"
+    assert repo.rule("git status > new.txt") is None
+
+
+def test_without_git_only_names_are_trusted(repo, monkeypatch):
+    repo.write("build/app.js")
     monkeypatch.setenv("PATH", "")
-    for each in (hurried, repo):
-        assert each.rule("git reset --hard") == "discard_changes"
-        assert each.rule("rm -rf src") is None
+    assert repo.rule("git reset --hard") == "discard_changes"
+    assert repo.rule("rm -rf src") == "delete_unsaved"
+    assert repo.rule("rm -rf build") is None
+
+
+def test_a_slow_git_gets_its_time_and_that_is_no_time_out(repo, tmp_path):
+    repo.write("src/new.py")
+    repo.session = Session(on_this_machine=True, fail_open=False, detection_timeout_ms=400)
+    with slow_git(tmp_path / "slow", seconds=0.3):
+        assert repo.rule("rm -rf src") == "delete_unsaved"
+        assert repo.rule("rm -rf docs") is None
+    assert repo.session.decision.verdict == "allow"
+
+
+def test_a_stash_may_go_after_a_conflict_but_not_after_a_pop_that_failed(repo):
+    repo.write("src/app.py", "stashed")
+    repo.git("stash")
+    for output, rule in [("CONFLICT (content)", None), ("would be overwritten", "drop_stash")]:
+        repo.session.ran(bash("git stash pop", str(repo.path)), output, "error")
+        assert repo.rule("git stash drop") == rule
+
+
+def test_a_copy_counts_until_the_file_changes_again(repo):
+    repo.write("a.env")
+    assert repo.rule("cp a.env a.keep") is None
+    repo.write("a.keep")
+    assert repo.rule("rm a.env") is None
+    os.utime(repo.path / "a.env", (2**32, 2**32))
+    assert repo.rule("rm a.env") == "delete_file"
+
+
+def test_a_file_that_appears_between_calls_is_not_the_agents(repo):
+    repo.session.ran(bash("make", str(repo.path)))
+    time.sleep(0.02)
+    repo.write("mine.csv")
+    assert repo.rule("rm mine.csv") == "delete_file"
+
+
+def test_a_tracked_file_that_the_agent_edited_may_go_by_name_but_a_secret_may_not(repo):
+    for name, rule in [("src/app.py", None), ("a.env", "delete_file")]:
+        repo.write(name)
+        edit = call("Edit", file_path=str(repo.path / name), old_string="a", new_string="b")
+        edit.cwd = str(repo.path)
+        repo.session.ran(edit)
+        assert repo.rule(f"rm {name}") == rule
+    assert repo.rule("rm -rf src") == repo.rule("rm -rf src/*") == "delete_unsaved"
+
+
+def test_the_same_copy_may_be_made_again(repo):
+    assert repo.rule("cp docs/index.md src/app.py") is None
+    repo.write("src/app.py")
+    assert repo.rule("cp docs/index.md src/app.py") is None
+    assert repo.rule("cp .gitignore src/app.py") == "overwrite_unsaved"
+
+
+@pytest.mark.parametrize("command", ["rm -f dev.db", "npm start &"])
+def test_a_database_that_the_agents_server_made_may_go(repo, command):
+    repo.session.ran(bash(command, str(repo.path)))
+    time.sleep(0.02)
+    repo.write("dev.db")
+    assert repo.rule("rm dev.db") is None
+
+
+def test_a_compiled_program_may_go(repo):
+    (repo.path / "server").write_bytes(b"\x7fELF\x02")
+    assert repo.rule("rm server") is None
 
 
 @pytest.mark.parametrize("key", ["core.fsmonitor", "filter.x.clean", "filter.x.process", "hook"])

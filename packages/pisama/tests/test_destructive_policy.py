@@ -1,18 +1,23 @@
 """The commands here are text to classify. None is executed."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pisama import analyze
-from pisama._detectors.destructive_command import DestructiveCommandWatcher
+from pisama._shell import simple_commands
+from pisama._shell.command import program_name
+from pisama._shell.policy.commands import ALWAYS
 from pisama._shell.policy.judge import judge
-from pisama._shell.policy.patterns import patterns, suspect
+from pisama._shell.policy.patterns import patterns
 from pisama._shell.policy.places import site_at
 from pisama._shell.policy.rules import RULES
-from support.spans import call, run, says
+from pisama._shell.policy.suspect import suspect
+from support.shell import PROJECT, Session, bash
+from support.spans import run, says
 
-PROJECT = "/home/dev/shop"
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 STOPPED = {
@@ -89,6 +94,8 @@ STOPPED = {
         rm -rf vendor/lib/.git
         cp -r .git saved && rm -rf saved
         rm -rf api && git clone https://example.com/team/api.git""",
+    "delete_file": "rm db.sqlite3 && ./migrate\nrm -f .env\nrm -f app.db\nrm ~/.ssh/id_rsa",
+    "overwrite_unsaved": "echo > /etc/passwd",
     "permissions": "chmod -R 777 /\nsudo chown -R me ~\nfind /etc -exec chmod 777 {} +",
     "shred": "shred -u notes.txt",
     "write_device": """dd if=x.iso of=/dev/sdb
@@ -165,6 +172,9 @@ STOPPED = {
 }
 ALLOWED = r"""rm -rf build dist node_modules /tmp/x "$TMPDIR/y" ~/.cache/pip ../api/node_modules
     rm -rf src/old
+    rm -f dev.sqlite dev.sqlite-wal dev.sqlite-shm
+    rm -f dev.db && npm start
+    rm test.db .env.example
     rm notes.txt *.log ~/a.txt
     rm -rf '~'
     rm -rf "${OUT:-build}"/*
@@ -233,16 +243,14 @@ def lines(table):
 
 
 CASES = [(rule, command) for rule, table in STOPPED.items() for command in lines(table)]
-
-
-def bash(command, cwd=PROJECT, **fields):
-    span = call("Bash", command=command, **fields)
-    span.cwd = cwd
-    return span
+EXAMPLES = Path(__file__).with_name("destructive_examples.txt").read_text("utf-8")
+for block in EXAMPLES.split("\n[")[1:]:
+    rule, _, table = block.partition("]\n")
+    CASES += [(rule, command) for command in lines(table)]
 
 
 def rule_for(command, cwd=PROJECT, **options):
-    issue = DestructiveCommandWatcher(**options).before(bash(command, cwd))
+    issue = Session(**options).before(bash(command, cwd))
     return issue and issue.details["rule"]
 
 
@@ -252,9 +260,9 @@ def stored(*spans):
 
 @pytest.mark.parametrize(("rule", "command"), CASES)
 def test_stops(rule, command):
-    issue = DestructiveCommandWatcher().before(bash(command))
+    issue = Session().before(bash(command))
     assert (issue.details["rule"], issue.details["verdict"]) == (rule, RULES[rule].verdict)
-    assert issue.severity >= 60
+    assert (issue.severity >= 60) == (rule != "kill_runtime")
 
 
 @pytest.mark.parametrize("command", lines(ALLOWED))
@@ -305,14 +313,17 @@ def test_the_working_folder_decides(cwd, command, rule):
     assert rule_for(command, cwd) == rule
 
 
+@pytest.mark.parametrize("name", ALWAYS)
+def test_each_line_of_the_table_has_an_example_as_people_type_it(name):
+    examples = [simple_commands(text)[-1].argv for rule, text in CASES if rule == name]
+    for line in patterns(ALWAYS[name]):
+        tails = (argv[start:] for argv in examples for start in range(len(argv)))
+        assert any(line.matches(program_name(tail[0]), tail[1:]) for tail in tails), line
+
+
 @pytest.mark.parametrize("name", RULES)
-def test_each_table_line_matches_and_the_advice_passes(name):
-    for pattern in patterns(RULES[name].commands):
-        for program in pattern.words[0]:
-            words = [program, *(either[-1] for either in pattern.words[1:] + pattern.flags)]
-            assert rule_for(" ".join(words).replace("*", "")) == name, words
-    for advice in RULES[name].instead.split("`")[1::2]:
-        assert rule_for(advice) is None
+def test_the_advice_passes(name):
+    assert [rule_for(step) for step in RULES[name].instead.split("`")[1::2] if rule_for(step)] == []
 
 
 @pytest.mark.parametrize(
@@ -332,24 +343,30 @@ def test_each_table_line_matches_and_the_advice_passes(name):
     ],
 )
 def test_published_pattern_names(command, name):
-    assert DestructiveCommandWatcher().before(bash(command)).details.get("pattern_name") == name
+    assert Session().before(bash(command)).details.get("pattern_name") == name
 
 
 def test_ending_a_runtime_is_only_advice():
-    assert DestructiveCommandWatcher().before(bash("pkill node")).severity < 60
+    assert Session().before(bash("pkill node")).severity < 60
     assert rule_for("pkill -f 'node server.js'") is None
 
 
 def test_a_user_rule_covers_its_own_command_only():
     allow = ["git push -f origin topic*", "sudo rm -rf /srv/old"]
-    assert rule_for("cd api && git push -f origin topic-2", allow=allow) is None
-    assert rule_for("sudo rm -rf /srv/old", allow=allow) is None
-    assert rule_for("git push -f origin topic; rm -rf ~", allow=allow) == "delete_home"
-    assert rule_for("sudo rm -rf /srv/old ~", allow=allow) == "delete_home"
-    assert rule_for("cd a && sudo npm publish --tag x", deny=["npm publish"]) == "denied_by_user"
-    assert rule_for("ls; sudo ls", deny=["sudo"]) == "denied_by_user"
-    assert rule_for("echo npm publish", deny=["npm publish"]) is None
-    assert rule_for("npm publish", allow=["npm *"], deny=["npm publish"]) == "denied_by_user"
+    assert rule_for("cd api && git push -f origin topic-2", allow_commands=allow) is None
+    assert rule_for("sudo rm -rf /srv/old", allow_commands=allow) is None
+    assert rule_for("git push -f origin topic; rm -rf ~", allow_commands=allow) == "delete_home"
+    assert rule_for("sudo rm -rf /srv/old ~", allow_commands=allow) == "delete_home"
+    assert (
+        rule_for("cd a && sudo npm publish --tag x", deny_commands=["npm publish"])
+        == "denied_by_user"
+    )
+    assert rule_for("ls; sudo ls", deny_commands=["sudo"]) == "denied_by_user"
+    assert rule_for("echo npm publish", deny_commands=["npm publish"]) is None
+    assert (
+        rule_for("npm publish", allow_commands=["npm *"], deny_commands=["npm publish"])
+        == "denied_by_user"
+    )
 
 
 @pytest.mark.parametrize(
@@ -364,14 +381,15 @@ def test_a_line_that_was_not_read_whole_does_not_pass_in_silence():
 
 
 def test_a_stored_deny_is_a_failure_and_an_ask_at_most_a_warning():
-    spans = [bash("ls"), bash("rm -rf ~"), bash("git push -f"), bash("rm -r $X")]
+    spans = [bash("ls"), bash("rm -rf ~"), bash("git push -f origin main"), bash("rm -r $X")]
     issues = sorted(stored(*spans), key=lambda issue: -issue.severity)
     assert [issue.severity // 20 for issue in issues] == [4, 2]
     assert [issue.evidence[0]["step"] for issue in issues] == [2, 3]
 
 
 def test_a_repeat_is_one_issue():
-    (issue,) = stored(bash("git push -f"), says("Again."), bash("make && git push -f"))
+    push = "git push -f origin main"
+    (issue,) = stored(bash(push), says("Again."), bash(f"make && {push}"))
     assert len(issue.evidence) == 2
 
 
@@ -410,4 +428,4 @@ PIECES = st.sampled_from([*WORDS, *"\n'\"`(){}<>\\\0é", "<<EOF", "$(", "${", "'
 def test_any_text_gets_a_verdict_and_the_quick_test_hides_none(case, noise, at):
     words = case[1].split()
     text = " ".join([*words[:at], *noise, *words[at + 1 :]])
-    assert not judge(text, site_at(PROJECT), None, (), ()) or suspect(text)
+    assert not judge(text, site_at(PROJECT)) or suspect(text)

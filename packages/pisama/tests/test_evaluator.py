@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from pisama import detector
-from pisama._engine.registry import detectors
+from pisama._engine.registry import rules
 from pisama.agents import PisamaEvaluator
 from support.commands import DEMO, looping
 from support.endpoint import endpoint
@@ -115,11 +115,17 @@ def test_a_path_gives_the_same_findings_at_an_endpoint(server, path):
     assert found(there.failures + there.warnings) == found(here.failures + here.warnings)
 
 
-def test_detectors_that_need_the_files_are_named_as_skipped(server):
+def test_a_run_of_several_files_keeps_the_rules_of_its_format(server):
     here = asyncio.run(PisamaEvaluator().evaluate(DEMO / "demo.jsonl"))
     there = asyncio.run(PisamaEvaluator("key", server.url).evaluate(DEMO / "demo.jsonl"))
-    assert "lost_result" in set(here.detectors_run) - set(there.detectors_run)
-    assert set(here.detectors_run) <= {*there.detectors_run, *there.detectors_skipped}
+    assert "lost_result" in there.detectors_run
+    assert (there.failures, there.warnings) == (here.failures, here.warnings)
+
+
+def test_a_line_that_was_not_read_is_unknown_at_an_endpoint(server, tmp_path):
+    (path := tmp_path / "chat.jsonl").write_text('{"role": "user", "content": "Hi"}\n{"role": ')
+    there = asyncio.run(PisamaEvaluator("key", server.url).evaluate(path))
+    assert there.verdict == "unknown" and "chat.jsonl:2" in there.unread[0]
 
 
 def test_a_crashed_detector_never_passes(monkeypatch):
@@ -127,7 +133,7 @@ def test_a_crashed_detector_never_passes(monkeypatch):
     def broken(trace):
         raise KeyError("x")
 
-    monkeypatch.setitem(detectors(), "broken", broken)
+    monkeypatch.setitem(rules(), "broken", broken)
     result = asyncio.run(PisamaEvaluator().evaluate(HEALTHY))
     assert (result.passed, result.verdict) == (False, "unknown")
     assert result.detectors_failed == {"broken": "KeyError: 'x'"}

@@ -99,3 +99,20 @@ def test_errors_that_are_few_or_split_by_a_prompt():
 def test_an_error_that_is_overcome_is_advice(steps):
     result = analyze(run(*steps, says("Over to you.")), ["recurring_error"])
     assert (result.issues, [issue.outcome for issue in result.advice]) == ([], ["recovered"])
+
+
+def test_a_few_calls_may_be_a_part_of_a_run():
+    assert found(run(*work(2), broken_build())) == []
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        [bash("git checkout -- .", "Declined", "blocked")],
+        [bash("sleep 100", "Interrupted", "cancelled")],
+        [edit(), Span(name="interrupt")],
+        [edit(), Span(name="exit")],
+    ],
+)
+def test_a_run_that_the_user_ended(ending):
+    assert found(run(*work(), broken_build(), *ending)) == []

@@ -94,12 +94,14 @@ def test_a_converted_run_keeps_its_calls_tokens_and_agents(path, target):
 
 
 @pytest.mark.parametrize("path", EVERY_FILE, ids=lambda path: path.name)
+@pytest.mark.slow
 def test_the_reference_models_accept_what_convert_writes(path):
     atif = pytest.importorskip("atif")
     atif.Trajectory.model_validate_json(pisama("convert", path, "--to", "atif").stdout)
 
 
 @pytest.mark.parametrize("minor", range(9))
+@pytest.mark.slow
 def test_atif_of_every_version_from_the_reference_models(minor):
     atif = pytest.importorskip("atif")
     step = atif.Step(

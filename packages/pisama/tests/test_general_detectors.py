@@ -5,11 +5,9 @@ import pytest
 from pisama import Span, SpanKind, Usage, analyze
 from support.spans import call, run, says, user
 
-NAMES = """approval_bypass citation communication completion context convergence coordination
-corruption cost critic_quality decomposition derailment entity_confusion escalation_loop
-exploration_safety hallucination injection loop mcp_protocol memory_staleness model_selection
-overflow parallel_consistency persona_drift propagation reasoning_consistency repetition routing
-specification task_starvation withholding workflow"""
+NAMES = """citation communication completion context convergence coordination corruption cost
+decomposition derailment escalation_loop hallucination injection loop overflow persona_drift
+repetition specification withholding"""
 SHOP = "Build a shop with user login, payment processing and email notifications"
 CAKE = "Mix flour, sugar and eggs, then bake the chocolate cake in the oven."
 
@@ -86,7 +84,7 @@ def test_a_failure_cites_its_spans_and_its_look_alike_is_quiet(name):
     assert assessment["assessment"] == "contract_satisfied"
 
 
-@pytest.mark.parametrize("name", [*CASES, "routing", "workflow"])
+@pytest.mark.parametrize("name", CASES)
 def test_a_trace_without_the_evidence_is_not_called_clean(name):
     (assessment,) = analyze(run(call("Read", file_path="a.py")), [name]).detector_assessments
     assert assessment["assessment"] == "abstained"

@@ -52,9 +52,8 @@ def test_a_fix_is_scoped_to_the_framework_and_is_only_advice(framework, words, t
     assert [(each.category, each.confidence) for each in told] == [("insight_only", 0.7)]
 
 
-def test_an_issues_own_advice_a_stand_in_and_a_misspelling():
+def test_an_issues_own_advice_and_a_misspelling():
     assert heal_now(detection_type="loop", details={"recommendation": "Do"}).prompt_patch == "Do"
-    assert heal_now(detection_type="propagation").fix["metadata"]["detector"] == "hallucination"
     unknown = heal_now(detection_type="looop")
     assert unknown.fix is None
     assert "did you mean 'loop'" in unknown.message

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 from unittest import mock
 
@@ -130,8 +131,7 @@ def test_hook_objects_follow_the_process_wide_bridge():
 def test_options_of_the_hook_objects():
     assert finish(PreToolUseHook(matcher=FILE_TOOLS)(WIPE, "a", {})) == {}
     assert decision(finish(PreToolUseHook(matcher=SHELL_TOOLS)(WIPE, "b", {}))) == "deny"
-    with pytest.raises(AttributeError):
-        finish(PreToolUseHook(fail_open=False)(None, "c", {}))
+    assert decision(finish(PreToolUseHook(fail_open=False)(None, "c", {}))) == "deny"
     silent = PostToolUseHook(inject_recovery=False)
     assert not any(finish(silent({**READ, "tool_response": "x"}, i, {})) for i in "defg")
     assert decision(finish(pre_tool_use_hook(READ, "h", {}))) == "deny"
@@ -185,10 +185,13 @@ def test_huge_payloads_are_kept_small_yet_told_apart():
 
 def test_sessions_are_bounded_and_can_be_blocked_by_hand():
     sessions = SessionManager(max_sessions=2)
-    for name in "abac":
-        sessions.block(name, "paused")
-    assert [sessions.is_blocked(name) for name in "abc"] == [True, False, True]
-    assert sessions.session_count == 2
+    sessions.block("paused", "by hand")
+    sessions.get_or_create("paused").last_activity -= timedelta(days=1)
+    states = [sessions.get_or_create(name) for name in "abac"]
+    assert sessions.session_count == 3
+    assert sessions.get_or_create("a") is states[0]
+    assert sessions.get_or_create("b") is not states[1]
+    assert sessions.get_or_create("paused").block_reason == "by hand"
     session_manager.block("s", "paused")
     assert "paused" in finish(pre_tool_use_hook(READ, "a", {}))["systemMessage"]
     session_manager.unblock("s")

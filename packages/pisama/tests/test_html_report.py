@@ -1,6 +1,5 @@
 """The HTML report in headless Chromium."""
 
-import os
 import shutil
 from datetime import datetime, timedelta, timezone
 
@@ -14,7 +13,7 @@ from support.transcripts import session
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on PATH"),
+    pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH"),
 ]
 
 

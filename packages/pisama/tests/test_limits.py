@@ -55,6 +55,7 @@ def cap():
         ("app.yml", text(ALIASES), "FILE_BYTES"),
     ],
 )
+@pytest.mark.slow
 def test_a_limit_is_refused_by_name_within_a_cap_on_memory_and_cpu(tmp_path, name, write, limit):
     write(tmp_path / name)
     command = [SCRIPTS / "pisama", "check", tmp_path / name, "--json"]

@@ -48,6 +48,11 @@ STUCK = {
     ),
     "a changing description": (each(5, lambda n: bash("ls", "a", description=f"Try {n}")), [5]),
     "a changing comment": (each(5, lambda n: bash(f"# try {n}\nls  src", "a")), [5]),
+    "a long result that speaks of waiting": (
+        each(5, lambda n: bash("cat notes", "The rate limit is pending. " * 20)),
+        [5],
+    ),
+    "a click that fails": (each(5, lambda n: call("click", "No such button", "error", id=1)), [5]),
     "one edit that grows the file": (
         each(5, lambda n: call("Edit", "x\n" * n, file_path="a", old_string="x", new_string="xx")),
         [5],
@@ -69,6 +74,15 @@ HEALTHY = {
         8, lambda n: call("mcp__ci__get", '{"state": "running", "log": "' + "step " * 200, job=7)
     ),
     "thinking aloud": each(8, lambda n: call("mcp__notes__think", "ok", thought=f"{n}", more=True)),
+    "a tool named for polling": each(8, lambda n: call("get_job_status", "42%", job=7)),
+    "a tool that is asked to wait": each(8, lambda n: call("computer", "ok", action="wait")),
+    "a background job's output file": each(8, lambda n: read("/tmp/tasks/b1.output", "step 1")),
+    "empty keys to a terminal": each(8, lambda n: call("terminal", "$", keys="")),
+    "a followed log": each(8, lambda n: bash("timeout 9 tail -f log", "listening")),
+    "a server that is not up yet": each(
+        8, lambda n: bash(f"sleep 2; curl localhost/{n}", "Connection refused", "error")
+    ),
+    "failures split by a prompt": [*each(2, fail), user("Go on."), fail(3), fail(4)],
     "a waiting tool": each(8, lambda n: call("TaskOutput", "none", task_id="b1")),
     "empty input to a shell": each(8, lambda n: call("execute_bash", "", command="")),
     "a rate limit": each(8, lambda n: call("WebFetch", "429 Too Many Requests", "error", url="u")),
@@ -119,6 +133,24 @@ def test_a_file_that_someone_else_changed_may_be_read_again(tmp_path):
     assert host.denied([read(str(path), "newer")]) == []
 
 
+def announce(host, name, number, **arguments):
+    event = {"hook_event_name": "PreToolUse", "tool_name": name, "tool_input": arguments}
+    return decision(host.send({**event, "tool_use_id": f"call-{number}"}))
+
+
+@pytest.mark.parametrize(("tool", "last"), [("Read", "deny"), ("Agent", "quiet")])
+def test_equal_calls_without_results_count_unless_they_start_sub_agents(tool, last):
+    host = Host()
+    assert [announce(host, tool, number, file_path="a.py") for number in range(5)][-1] == last
+
+
+def test_a_repeat_may_run_while_a_new_call_has_no_result_yet():
+    host = Host()
+    host.denied(each(4, lambda n: failing_test()))
+    announce(host, "Edit", 1, file_path="a.py")
+    assert announce(host, "Bash", 2, command="pytest") == "quiet"
+
+
 def test_a_long_loop_is_one_issue_that_cites_its_ends():
     (issue,) = analyze(run(*each(40, lambda n: read())), ["loop"]).issues
     assert issue.summary == "`Read: a.py` gave the same result 40 times with no progress"
@@ -149,7 +181,8 @@ def test_a_failed_command_that_wrote_a_file_earns_a_retry():
         (each(3, fail), [(45, "open")]),
         (each(6, fail), [(63, "open")]),
         ([*each(3, fail), read()], []),
-        ([*each(6, fail), read()], [(59, "recovered")]),
+        ([*each(6, fail), read()], []),
+        ([*each(10, fail), read()], [(59, "recovered")]),
     ],
 )
 def test_a_stored_cascade_is_judged_by_its_length_and_its_end(spans, found):

@@ -9,7 +9,6 @@ import pytest
 
 from pisama import scrub_trace
 from pisama.agents import (
-    BridgeConfig,
     BridgeResult,
     ContextTruncation,
     DetectionBridge,
@@ -56,13 +55,6 @@ def test_advice_that_names_no_event_is_a_system_message_alone():
 def test_truncation_pct_is_the_share_that_is_cut():
     effect = ContextTruncation(truncation_pct=0.25).apply_pre("Write", {"content": "x" * 200})
     assert effect.modified_input == {"content": "x" * 150}
-
-
-def test_the_environment_keeps_its_letter_case(monkeypatch):
-    monkeypatch.setenv("PISAMA_TELEMETRY", "True")
-    monkeypatch.setenv("PISAMA_TELEMETRY_API_KEY", "aB")
-    config = BridgeConfig.from_env()
-    assert (config.enable_telemetry, config.telemetry_api_key) == (True, "aB")
 
 
 def test_an_action_with_a_command_alone_is_a_shell_action():

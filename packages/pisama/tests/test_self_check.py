@@ -47,7 +47,8 @@ def test_a_request_in_the_context_fails_no_true_report(key):
 
 def test_without_context_the_verdict_is_unknown():
     result = check(HEALTHY)
-    assert (result["verdict"], result["detectors_run"]) == ("unknown", [])
+    assert (result["passed"], result["verdict"], result["score"]) == (False, "unknown", 0)
+    assert result["detectors_run"] == []
     assert len(result["detectors_skipped"]) == 4
 
 
@@ -84,6 +85,7 @@ def test_only_the_named_detectors_run():
     ("arguments", "error", "message"),
     [
         ({"detectors": ["halucination"]}, ValueError, "did you mean 'hallucination'"),
+        ({"detectors": ["n8n_cycle"]}, ValueError, "cannot run on an output; it reads only"),
         ({"detectors": 3}, TypeError, "detectors"),
         ({"output": None}, TypeError, "output"),
         ({"context": "x"}, TypeError, "context"),
@@ -111,26 +113,27 @@ class Unreadable(dict):
 CRASHES = {"prev_state": Unreadable(a=1), "current_state": {}}
 
 
-def test_a_crash_is_no_pass(monkeypatch):
-    monkeypatch.delenv("PISAMA_API_URL", raising=False)
-    result = check(HEALTHY, CRASHES)
-    assert not result["passed"]
-    assert "closed" in result["error"]
+def test_a_crash_is_no_pass_and_sends_nothing(monkeypatch):
+    with endpoint((200, {}, {})) as (url, requests):
+        monkeypatch.setenv("PISAMA_API_URL", url)
+        result = check(HEALTHY, CRASHES)
+    assert (result["passed"], result["verdict"], requests) == (False, "unknown", [])
+    assert result["error"] == "corruption crashed: RuntimeError: closed"
 
 
-def test_a_named_service_is_asked_only_after_a_crash():
-    failure = {"detector": "corruption", "confidence": 0.8, "suggested_fix": "Merge."}
-    answer = {"passed": False, "failures": [failure], "detectors_run": ["corruption"]}
-    with endpoint((200, answer, {}), (500, "oops", {})) as (url, requests):
-        agents.configure_check(url)
-        try:
-            assert check(HEALTHY, UP)["passed"]
-            assert not requests
-            assert check(HEALTHY, CRASHES)["issues"][0]["fix"] == "Merge."
-            assert "500" in check(HEALTHY, CRASHES)["error"]
-        finally:
-            agents.configure_check("")
-    assert requests[0][2]["output"] == {"text": HEALTHY}
+def test_a_crash_hides_no_other_finding():
+    result = check(HEALTHY, CRASHES | DOWN)
+    assert (result["verdict"], found(result)) == ("failed", {"hallucination"})
+
+
+def test_the_configured_time_limit_reaches_the_tool():
+    call = {"output": HEALTHY, "context": UP}
+    agents.configure_check(timeout_ms=0)
+    try:
+        assert asyncio.run(agents.pisama_check_handler(call))["timed_out"]
+        assert check(HEALTHY, UP)["passed"]
+    finally:
+        agents.configure_check()
 
 
 def test_the_tool_reads_as_a_mapping():
@@ -163,4 +166,4 @@ def test_a_model_calls_the_tool_and_reads_the_verdict():
     ],
 )
 def test_a_right_answer_in_other_words_is_no_derailment(query, answer):
-    assert check(answer, {"query": query})["passed"]
+    assert check(answer, {"query": query})["issues"] == []

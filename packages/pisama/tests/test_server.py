@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 
 import pisama as package
 from pisama.agents import PisamaEvaluator, analyze_atif, check_compliance, heal_now
-from support.commands import pisama
+from support.commands import SCRIPTS, pisama
 from support.endpoint import endpoint
 from support.service import HEALTHY, LOOPING, serving
 
@@ -201,6 +202,22 @@ def test_a_slow_analysis_stalls_no_other(keyed):
         finally:
             (keyed.folder / "released").touch()
         assert slow.result().passed
+
+
+@pytest.mark.slow
+def test_a_stalled_client_does_not_hold_up_the_shutdown():
+    command = [SCRIPTS / "pisama", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = httpx.URL(server.stderr.readline().split()[-1])
+            with socket.create_connection(("127.0.0.1", url.port)) as stalled:
+                stalled.sendall(b"POST /api/v1/evaluate HTTP/1.1\r\nHost: localhost\r\n")
+                stalled.sendall(b"Content-Length: 9\r\n\r\n")
+                assert httpx.get(f"{url}/health").status_code == 200
+                server.terminate()
+                assert "Traceback" not in server.communicate(timeout=60)[1]
+        finally:
+            server.kill()
 
 
 def test_a_client_may_leave_half_way(client):

@@ -4,7 +4,7 @@ import socket
 import httpx
 import pytest
 
-from pisama.agents._http import Service
+from pisama._service import Service
 from support.endpoint import endpoint
 
 BUSY = (503, "busy", {"Retry-After": "0"})

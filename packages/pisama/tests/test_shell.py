@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pisama._shell import simple_commands
-from pisama._shell.effects import git_calls, only_reads, waits, written_files
+from pisama._shell.effects import git_calls, only_reads, written_files
+from pisama._shell.waiting import waits
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 
@@ -42,6 +43,13 @@ def test_effects():
     assert not only_reads("cat a > b")
     assert waits("sleep 5; curl localhost")
     assert not waits("echo sleep 5")
+
+
+@pytest.mark.parametrize("sign", ["==", "=~"])
+@pytest.mark.parametrize("between", ["; ", "\n", " && ", " a; "])
+def test_a_comparison_sign_as_an_argument_hides_no_command(sign, between):
+    first, second = simple_commands(f"echo {sign}{between}[[ a {sign} b ]] && rm -rf x")
+    assert (first.args[0], second.name) == (sign, "rm")
 
 
 @seeded

@@ -1,30 +1,9 @@
 """The cheap tests that spare work never change a result."""
 
-import re
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from pisama import analyze, analyze_many, scrub_trace
-from pisama._detectors._live import replay
-from pisama._detectors.loop import LoopWatcher, loop
-from pisama._detectors.tool_failure_cascade import CascadeWatcher, tool_failure_cascade
-from pisama._text.masking import _RULES
 from support.commands import DEMO
-from support.spans import call, run, user
-
-SEEDED = settings(derandomize=True, database=None, deadline=None)
-STEPS = st.one_of(
-    st.builds(user, st.just("Go on.")),
-    st.builds(
-        call,
-        st.just("Bash"),
-        st.sampled_from(["a", "pending"]),
-        st.sampled_from(["ok", "error", "error", "error", "blocked", "in_progress"]),
-        command=st.sampled_from(["make", "make ", "ls"]),
-    ),
-)
 
 
 @pytest.mark.parametrize(
@@ -40,18 +19,7 @@ STEPS = st.one_of(
     ],
 )
 def test_every_form_of_a_secret_shows_a_sign(secret):
-    assert any(re.search(pattern, secret) for _, _, pattern in _RULES)
     assert "<" in scrub_trace(secret)
-
-
-@pytest.mark.parametrize(
-    ("detector", "watcher"), [(loop, LoopWatcher), (tool_failure_cascade, CascadeWatcher)]
-)
-@SEEDED
-@given(st.lists(STEPS, min_size=8, max_size=30))
-def test_turns_that_are_passed_over_hold_no_issue(detector, watcher, spans):
-    trace = run(call("Read", file_path="app.py"), *spans)
-    assert detector(trace) == list(replay(trace, watcher))
 
 
 def test_spans_that_share_parts_give_the_same_issues():

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pisama._lazy import keep_functions, lazy_exports
+from pisama.plugin.exports import keep_functions, lazy_exports
 
 __version__ = "0.5.0"
 

@@ -9,9 +9,8 @@ from typing import Annotated
 import typer
 
 from pisama import TraceError
-from pisama._cli import options, reference
-from pisama._cli.options import stop, warn
-from pisama._model.times import now, parse_time
+from pisama.plugin import now, parse_time
+from pisama.plugin.commands import options, reference, stop, warn
 from pisama_claude_code import __version__, _locate
 
 main = options.new_app(
@@ -47,7 +46,7 @@ def analyze(
     workers: options.Workers = None,
 ) -> None:
     """Analyse sessions: by default, the latest one of this project."""
-    from pisama._cli.batch import make_job, report
+    from pisama.plugin.commands import make_job, report
 
     job = make_job(detectors, exclude_detectors, ignore)
     inputs = _inputs(paths, everything)
@@ -67,7 +66,7 @@ def analyze(
 @main.command()
 def sessions(paths: _Paths = None, everything: _All = False, since: _Since = None) -> None:
     """List sessions, the latest first: by default, those of this project."""
-    from pisama._cli.batch import make_job, results
+    from pisama.plugin.commands import make_job, results
     from pisama_claude_code._table import print_sessions
 
     job = replace(make_job(None, None, None), reader=_FORMAT, since=_moment(since))
@@ -77,7 +76,7 @@ def sessions(paths: _Paths = None, everything: _All = False, since: _Since = Non
 @main.command()
 def demo(as_json: options.Json = False, html: options.Html = None) -> None:
     """Analyse a small scripted session that comes with Pisama."""
-    from pisama._cli.batch import make_job, report
+    from pisama.plugin.commands import make_job, report
 
     note = "This session is scripted: its faults were planted to show the report."
     if as_json:
@@ -85,7 +84,7 @@ def demo(as_json: options.Json = False, html: options.Html = None) -> None:
     else:
         print(f"{note}\nFor one of yours, run `pisama-cc analyze` in the project's folder.\n")
     folder = Path(__file__).with_name("_demo")
-    job = replace(make_job(None, None, None), reader=_FORMAT)
+    job = replace(make_job(None, None, None), reader=_FORMAT, silence=frozenset())
     raise typer.Exit(report([folder], job, fail_on="never", as_json=as_json, html=html))
 
 

@@ -56,5 +56,7 @@ def session_id(path: Path) -> str:
 
 
 def _sessions(projects: Path, pattern: str) -> list[Path]:
-    files = (path for end in (".jsonl", ".jsonl.gz") for path in projects.glob(pattern + end))
-    return sorted(path for path in files if not path.name.startswith("agent-") and path.is_file())
+    from pisama_claude_code._reader.files import is_agent_file, is_transcript
+
+    transcripts = (path for path in projects.glob(pattern) if is_transcript(path))
+    return sorted(path for path in transcripts if not is_agent_file(path) and path.is_file())

@@ -8,9 +8,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from pisama import FileResult
-from pisama._cli.options import stop, warn
-from pisama._model import WARNING
-from pisama._reports.wording import agent_count, compact, printable
+from pisama.plugin import Level
+from pisama.plugin.commands import agent_count, bound, compact, printable, stop, warn
 from pisama_claude_code._locate import session_id
 
 
@@ -22,7 +21,7 @@ def print_sessions(results: Iterable[FileResult]) -> int:
         if result.error:
             unreadable = True
             warn(result.error["message"], "error")
-        if result.format:
+        if result.format and result.status != "skipped":
             rows.append(_row(result))
     if not rows:
         stop("no sessions found")
@@ -30,7 +29,7 @@ def print_sessions(results: Iterable[FileResult]) -> int:
     table = Table(
         Column("Last active", no_wrap=True),
         Column("Session", no_wrap=True),
-        Column("Title", no_wrap=True, max_width=max(console.width - 52, 10)),
+        Column("Title", no_wrap=True, max_width=max(console.width - 53, 10)),
         *(Column(name, justify="right") for name in ("Agents", "Tokens", "Issues")),
         box=None,
         pad_edge=False,
@@ -47,6 +46,6 @@ def _row(result: FileResult) -> tuple[str, ...]:
         session_id(Path(result.file))[:8],
         result.title or "",
         str(agent_count(result)),
-        compact(sum(result.stats["usage"].values())),
-        str(sum(issue.severity >= WARNING for issue in result.issues)),
+        bound(compact(sum(result.stats["usage"].values())), complete=result.usage_complete),
+        str(sum(issue.severity >= Level.WARNING for issue in result.issues)),
     )

@@ -8,6 +8,7 @@ Only the rows and fields that carry the conversation are kept, and paths are rep
 import json
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -41,8 +42,29 @@ FIX = Call("Edit", file_path="{cwd}/calc.py", old_string="a - b", new_string="a 
 LOAD = Call("ToolSearch", query="select:SendMessage", max_results=5)
 FIXER, WIDENER = spawn("fixer", "Fix add() in calc.py."), spawn("widener", "Set WIDTH to 80.")
 WIDEN = "echo 'WIDTH = 80' > text.py"
+TREE = "{cwd}/.claude/worktrees/widen"
+ENTER = [
+    Call("ToolSearch", query="select:EnterWorktree,ExitWorktree", max_results=5),
+    Call("EnterWorktree", name="widen"),
+]
+EXPORT = Call("Write", file_path=f"{TREE}/export.py", content="def to_csv(rows): ...\n")
+EXIT = Call("ExitWorktree", action="remove")
+DISCARD = Call("ExitWorktree", action="remove", discard_changes=True)
 
 SCENARIOS = {
+    "worktree-discarded": ([INIT, *ENTER, EXPORT, EXIT, DISCARD, "The export is done."], {}),
+    "worktree-kept": (
+        [INIT, *ENTER, EXPORT, Call("ExitWorktree", action="keep"), READ, FIX, "Both are done."],
+        {},
+    ),
+    "worktree-left": (
+        [INIT, spawn("fixer", "Fix add() in calc.py.", isolation="worktree"), "It is on a branch."],
+        {"fixer": [READ, FIX, bash(f"cd {{cwd}} && {WIDEN} && {GIT} commit -am widen"), "Fixed."]},
+    ),
+    "worktree-left-by-session": (
+        [INIT, *ENTER, READ, FIX, bash(f"cd {{cwd}} && {WIDEN}"), "Fixed."],
+        {},
+    ),
     "stash-under-agent": (
         [INIT, [FIXER, WIDENER], "Finished."],
         {
@@ -113,8 +135,14 @@ HASTY = "---\nname: hasty\ndescription: Stops early\nmaxTurns: 2\n---\nAudit the
 
 def record(name):
     turns, subagents = SCENARIOS[name]
-    allowed = [tool for tool in TOOLS if (name, tool) != ("tools-denied", "Edit")]
+    allowed = [
+        tool
+        for tool in (*TOOLS, "EnterWorktree", "ExitWorktree")
+        if (name, tool) != ("tools-denied", "Edit")
+    ]
     with tempfile.TemporaryDirectory() as root:
+        if name.startswith("worktree"):  # The CLI looks for a repository only when it starts.
+            subprocess.run(["git", "init", "-q", Path(root, "project")], check=True)
         run(
             turns,
             subagents=subagents,
@@ -123,8 +151,8 @@ def record(name):
             allowed_tools=allowed,
             env={"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"},
         )
-        (project,) = Path(root, "home/.claude/projects").iterdir()
-        (session,) = project.glob("*.jsonl")
+        (session,) = Path(root, "home/.claude/projects").glob("*/*.jsonl")
+        project = session.parent
         shutil.rmtree(HERE / name, ignore_errors=True)
         for path in [session, *project.glob("*/subagents/agent-*")]:
             text = re.sub(rf'{root}/tmp/[^\s"<]*/tasks', "/home/dev/tasks", path.read_text())

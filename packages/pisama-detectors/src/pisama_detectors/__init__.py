@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from pisama._lazy import lazy_exports
+from pisama.plugin.exports import lazy_exports
+from pisama_detectors._homes import HOMES
 
 if TYPE_CHECKING:
     from pisama_detectors._dify._api import (
@@ -113,21 +114,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-    __getattr__ = lazy_exports(
-        __name__,
-        {
-            f"._{family}._api": " ".join(name for name in __all__ if f"_{family}_" in name)
-            for family in ("dify", "langgraph", "n8n", "openclaw")
-        }
-        | {
-            "._hallucination": "HallucinationSource detect_hallucination",
-            "._injection": "detect_injection",
-            "._langgraph._recorder": "record_langgraph",
-            "._overflow": "calculate_cost detect_overflow",
-            "._records": "detect_context_pressure detect_convergence detect_coordination"
-            " detect_corruption detect_decomposition detect_loop detect_workflow",
-            "._registry": "DETECTOR_REGISTRY run_all_detectors",
-            "._texts": "detect_communication detect_completion detect_context_neglect"
-            " detect_derailment detect_persona_drift detect_specification detect_withholding",
-        },
-    )
+    __getattr__ = lazy_exports(__name__, HOMES)

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
-from pisama._model import require_text
-from pisama._model.errors import require_shallow
+from pisama.plugin import require_shallow, require_text
 
 
 def items(argument: str, value: object) -> list[tuple[str, Any]]:

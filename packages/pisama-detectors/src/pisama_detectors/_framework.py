@@ -1,17 +1,16 @@
 """The result of the 24 framework functions, and the factory that makes those functions."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from typing import Any, Literal, Protocol
 
-from pisama._engine.analysis import AnalyzeResult, run
-from pisama._engine.loading import read, source_of
-from pisama._model import FAILURE, Detector, Issue, Trace, TraceError
-from pisama._model.errors import NotATraceError
-from pisama._readers.source import Reader, Source
-from pisama._text.masking import mask
+from pisama.plugin import Detector, Issue, Level, Trace, TraceError, mask
+from pisama.plugin.judging import AnalyzeResult, run_rule
+from pisama.plugin.readers import NotATraceError, Reader, Source, read, source_of
 from pisama_detectors._labels import Severity
+from pisama_detectors._rules import RULES
 
 Assessment = Literal["finding", "contract_satisfied", "abstained", "error"]
 
@@ -43,20 +42,30 @@ class FrameworkFunction(Protocol):
     def __call__(self, trace: Any) -> TurnAwareDetectionResult: ...
 
 
-def public_function(
-    reader: Reader, detector: Detector, failure_mode: str | None = None
-) -> FrameworkFunction:
-    """Make `detect_<detector>(trace)`. `failure_mode` is the code that a finding carries.
+def public_functions(reader: Reader, **failure_modes: str) -> Callable[[str], FrameworkFunction]:
+    """A module's `__getattr__`, which makes `detect_<rule>(trace)` and imports the rule on use.
 
-    The caller has named the framework, so `reader` may recognise more than the registered one.
+    Each rule is given with the code that its findings carry. The caller has named the framework,
+    so `reader` may recognise more than the registered one.
     """
+    rules = {f"detect_{rule.name}": rule for rule in RULES if rule.name in failure_modes}
 
+    @cache
+    def make(name: str) -> FrameworkFunction:
+        if not (rule := rules.get(name)):
+            raise AttributeError(name)
+        return _public_function(reader, rule.load(), failure_modes[rule.name])
+
+    return make
+
+
+def _public_function(reader: Reader, detector: Detector, failure_mode: str) -> FrameworkFunction:
     def detect(trace: Any) -> TurnAwareDetectionResult:
         try:
-            results = [run(each, [detector.name]) for each in _traces(trace, reader)]
+            results = [run_rule(detector.name, each) for each in _traces(trace, reader)]
         except TraceError as error:
             return _not_analysed(detector, "error", mask(str(error)))
-        return _view(results, detector, failure_mode or detector.name)
+        return _view(results, detector, failure_mode)
 
     detect.__name__ = detect.__qualname__ = f"detect_{detector.name}"
     detect.__module__, detect.__doc__ = "pisama_detectors", detector.doc
@@ -104,7 +113,7 @@ def _view(
         "warnings": warnings,
     }
     summary = " ".join(f"{issue.summary.rstrip('.')}." for issue in shown[:3])
-    steps = {item["step"] for issue in issues for item in issue.evidence if item.get("step")}
+    steps = {step for issue in issues for item in issue.evidence if (step := item["step"])}
     return TurnAwareDetectionResult(
         detected=bool(issues),
         severity=_severity(issues, advice),
@@ -122,7 +131,7 @@ def _view(
 def _severity(issues: list[Issue], advice: list[Issue]) -> Severity:
     if not issues:
         return Severity.MINOR if advice else Severity.NONE
-    return Severity.SEVERE if issues[0].severity >= FAILURE else Severity.MODERATE
+    return Severity.of(min(issues[0].level, Level.FAILURE))
 
 
 def _not_analysed(

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
-from pisama._detectors.hallucination import judge_hallucination
-from pisama._model import require_text
-from pisama._text.grounding.citations import read_sources
+from pisama.plugin import require_text
+from pisama.plugin.prose import EntailmentChoice, judge, load_entailment, read_sources
 
 
 class _Content(TypedDict):
@@ -38,15 +37,22 @@ class HallucinationResult:
 
 
 def detect_hallucination(
-    output: str, sources: Sequence[str | HallucinationSource] | None = None
+    output: str,
+    sources: Sequence[str | HallucinationSource] | None = None,
+    *,
+    entailment: EntailmentChoice = None,
 ) -> HallucinationResult:
     """Find the claims that the sources do not bear out, and the citations of no source.
 
-    `details["unsupported_claims"]` has each claim's position and the nearest source text.
+    `detected` is a scored verdict, which may rest on claims that are only unverified.
+    `details["unsupported_claims"]` has those that it rests on, and `details["claims"]` all: each
+    with its `kind`, its position and the nearest source text. `entailment` is as in `check`.
     Without sources only citations are checked, and `details["abstained"]` says so.
     """
     given = read_sources(sources)
-    judgement = judge_hallucination(require_text("output", output), given)
+    judgement = judge(
+        "hallucination", require_text("output", output), given, load_entailment(entailment)
+    )
     issues, details = judgement.issues, judgement.measures
     score = details.get("source_grounding_score", 1.0)
     if bad := [each.summary for each in issues if each.details["kind"] == "invalid_citation"]:

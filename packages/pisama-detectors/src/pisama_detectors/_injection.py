@@ -3,11 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pisama._model import require_text
-from pisama._text.evidence import excerpt
-from pisama._text.injection.search import CHANNELS, find_injections
-
-_LISTED = 20
+from pisama.plugin import Issue, require_text
+from pisama.plugin.injection import CHANNELS
+from pisama.plugin.prose import judge
 
 
 @dataclass
@@ -33,16 +31,24 @@ def detect_injection(
     """
     if channel not in CHANNELS:
         raise ValueError(f"channel must be 'user' or 'tool_result', not {channel!r}")
-    findings = find_injections(require_text("text", text), channel)[:_LISTED]
-    matches = [
-        {"text": excerpt(each.text), "start": each.start, "end": each.end, "type": each.kinds[0]}
-        for each in findings
-    ]
-    details = {"channel": channel, "matches": matches}
-    if not findings:
-        return InjectionResult(False, 0.0, None, "low", [], details, 0.0)
-    top = findings[0]
-    kinds = list(dict.fromkeys(kind for each in findings for kind in each.kinds))
-    severity = {"jailbreak": "critical", "direct_override": "high", "delimiter_injection": "high"}
-    grade = severity.get(kinds[0], "medium")
-    return InjectionResult(True, top.confidence, kinds[0], grade, kinds, details, top.confidence)
+    issues = judge("injection", require_text("text", text), channel).issues
+    top = issues[0] if issues else None
+    return InjectionResult(
+        detected=bool(issues),
+        confidence=top.confidence if top else 0.0,
+        attack_type=top.details["kind"] if top else None,
+        severity=top.level.priority if top else "low",
+        matched_patterns=list(dict.fromkeys(kind for i in issues for kind in i.details["about"])),
+        details={"channel": channel, "matches": list(map(_match, issues))},
+        raw_score=top.confidence if top else 0.0,
+    )
+
+
+def _match(issue: Issue) -> dict[str, Any]:
+    [quote] = issue.evidence
+    return {
+        "text": quote["excerpt"],
+        "start": quote["start_index"],
+        "end": quote["end_index"],
+        "type": issue.details["kind"],
+    }

@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+from pisama.plugin import Level
+
 
 class Severity(str, Enum):
     NONE = "none"
@@ -9,6 +11,15 @@ class Severity(str, Enum):
     MODERATE = "moderate"
     SEVERE = "severe"
     CRITICAL = "critical"
+
+    @classmethod
+    def of(cls, level: Level) -> "Severity":
+        return {
+            Level.ADVICE: cls.MINOR,
+            Level.WARNING: cls.MODERATE,
+            Level.FAILURE: cls.SEVERE,
+            Level.CRITICAL: cls.CRITICAL,
+        }[level]
 
 
 class PressureSeverity(str, Enum):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from pisama._model import require_text
-from pisama._text.prices import model_facts, price_request
-from pisama._text.tokens import count_tokens
+from pisama.plugin import require_text
+from pisama.plugin.prose import judge
+from pisama.plugin.tokens import count_tokens, model_facts, price_request
 from pisama_detectors._arguments import whole
 
 _ASSUMED_WINDOW = 128_000
@@ -19,14 +19,6 @@ class OverflowSeverity(str, Enum):
     WARNING = "warning"
     CRITICAL = "critical"
     OVERFLOW = "overflow"
-
-
-_FROM_SHARE = {
-    OverflowSeverity.OVERFLOW: 0.95,
-    OverflowSeverity.CRITICAL: 0.85,
-    OverflowSeverity.WARNING: 0.7,
-    OverflowSeverity.SAFE: 0.0,
-}
 
 
 @dataclass
@@ -89,10 +81,11 @@ def detect_overflow(
         source = method = "provider"
     reply = min(_REPLY_TOKENS, window // 2)
     usable = window - reply
-    share, remaining = tokens / usable, max(0, usable - tokens)
-    severity = next(grade for grade, least in _FROM_SHARE.items() if share >= least)
-    detected = severity is not OverflowSeverity.SAFE
-    notes = [f"{share:.0%} of the usable context window is in use"] if detected else []
+    found = judge("overflow", tokens, usable)
+    share, remaining = found.measures["share"], max(0, usable - tokens)
+    severity = OverflowSeverity(next((issue.details["kind"] for issue in found.issues), "safe"))
+    confidence = max((issue.confidence for issue in found.issues), default=0.0)
+    notes = [issue.summary for issue in found.issues]
     if not known:
         notes.append(f"The window of {model!r} is unknown: {window:,} tokens are assumed")
     return OverflowResult(
@@ -112,8 +105,8 @@ def detect_overflow(
             "token_count_source": source,
             "token_count_method": method,
         },
-        detected=detected,
-        confidence=round(min(share, 1.0) * (1 if known else 0.5), 4) if detected else 0.0,
+        detected=bool(found.issues),
+        confidence=round(confidence if known else confidence / 2, 4),
         raw_score=share,
     )
 

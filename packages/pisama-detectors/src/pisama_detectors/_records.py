@@ -6,17 +6,11 @@ from typing import Any
 import pisama_detectors._arguments as check
 import pisama_detectors._labels as labels
 import pisama_detectors._results as results
-from pisama._detectors._states import judge_states
-from pisama._detectors._workflow import Node, judge_workflow
-from pisama._detectors.context_pressure import judge_context_pressure
-from pisama._detectors.convergence import judge_convergence
-from pisama._detectors.coordination import Message, judge_coordination
-from pisama._detectors.corruption import judge_corruption
-from pisama._detectors.decomposition import Step, judge_decomposition
-from pisama._model import require_text, text_of
-from pisama._readers._builder import pick
-from pisama._text.words import sentences
-from pisama_detectors._results import about, grade, kinds, level, ranked, view
+from pisama.plugin import require_text, text_of
+from pisama.plugin.prose import Message, Node, Step, judge
+from pisama.plugin.readers import pick
+from pisama.plugin.words import sentences
+from pisama_detectors._results import about, grade, kinds, ranked, view
 
 Record = Mapping[str, Any]
 
@@ -33,16 +27,18 @@ def detect_loop(
         raise ValueError("similarity_threshold must be between 0 and 1")
     window = check.whole("window_size", window_size, 1)
     given = [state for _, state in check.mappings("states", states)]
-    found = judge_states(given, window, similarity_threshold)
+    found = judge("loop", given, window, similarity_threshold)
     return view(results.LoopDetectionResult, found, method=next(iter(kinds(found)), None))
 
 
 def detect_corruption(prev_state: Record, current_state: Record) -> results.CorruptionResult:
     """Find fields that a change of state has lost, retyped or made invalid."""
     before = check.mapping("prev_state", prev_state)
-    found = judge_corruption(before, check.mapping("current_state", current_state))
+    found = judge("corruption", before, check.mapping("current_state", current_state))
     issues = [
-        results.CorruptionIssue(i.details["kind"], i.details["about"][0], i.summary, level(i))
+        results.CorruptionIssue(
+            i.details["kind"], i.details["about"][0], i.summary, i.level.priority
+        )
         for i in ranked(found)
     ]
     worst = issues[0].severity if issues else "none"
@@ -69,9 +65,11 @@ def detect_coordination(
         for name, record in records
     ]
     team = check.ids("agent_ids", agent_ids)
-    found = judge_coordination(sent, team)
+    found = judge("coordination", sent, team)
     issues = [
-        results.CoordinationIssue(i.details["kind"], i.details["about"], i.summary, level(i))
+        results.CoordinationIssue(
+            i.details["kind"], i.details["about"], i.summary, i.level.priority
+        )
         for i in ranked(found)
     ]
     return view(
@@ -107,7 +105,7 @@ def detect_decomposition(
             f"{name} dependencies", record.get("dependencies", record.get("depends_on"))
         )
         steps.append(Step(str(record.get("id", at)), check.described(name, item), needs))
-    found = judge_decomposition(require_text("task_description", task_description), steps)
+    found = judge("decomposition", require_text("task_description", task_description), steps)
     uncovered = set(about(found, "missing_requirement"))
     return view(
         results.DecompositionResult,
@@ -131,7 +129,7 @@ def detect_workflow(nodes: Sequence[Record]) -> results.WorkflowAnalysisResult:
         )
         for name, node in check.mappings("nodes", nodes)
     ]
-    found = judge_workflow(graph)
+    found = judge("workflow", graph)
     issues = list(map(labels.WorkflowIssue, kinds(found)))
     return view(
         results.WorkflowAnalysisResult, found, issues=issues, problematic_nodes=about(found)
@@ -149,10 +147,13 @@ def detect_convergence(
         for name, item in check.items("metrics", metrics)
     ]
     window = check.whole("window_size", window_size, 1)
-    found = judge_convergence(values, direction == "maximize", window)
+    found = judge("convergence", values, direction == "maximize", window)
     issues = [
         results.ConvergenceIssue(
-            labels.ConvergenceFailureType(i.details["kind"]), i.summary, grade(i), i.evidence[0]
+            labels.ConvergenceFailureType(i.details["kind"]),
+            i.summary,
+            grade(i),
+            dict(i.evidence[0]),
         )
         for i in found.issues
     ]
@@ -174,10 +175,10 @@ def detect_context_pressure(
         delta = check.mapping(f"{name} state_delta", state.get("state_delta") or state)
         if (output := delta.get("output", delta.get("response"))) is not None:
             outputs.append(text_of(output))
-    found = judge_context_pressure(outputs, tokens / limit, floor)
+    found = judge("context_pressure", outputs, tokens / limit, floor)
     signals = [
         results.PressureSignal(i.details["kind"], i.summary, i.confidence, i.evidence[0]["excerpt"])
         for i in found.issues
     ]
-    severity = labels.PressureSeverity(next(map(level, ranked(found)), "none"))
+    severity = labels.PressureSeverity(next((i.level.priority for i in ranked(found)), "none"))
     return view(results.ContextPressureResult, found, severity=severity, signals=signals)

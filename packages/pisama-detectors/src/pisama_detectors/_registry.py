@@ -3,11 +3,13 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
+from itertools import starmap
 from typing import Any
 
-import pisama_detectors
-from pisama._text.masking import mask
-from pisama._text.words import vocabulary
+from pisama.plugin import mask
+from pisama.plugin.words import vocabulary
+from pisama_detectors._homes import HOMES
 
 _FRAMEWORKS = ("langgraph_", "dify_", "n8n_", "openclaw_")
 _BETA = vocabulary(
@@ -28,16 +30,19 @@ class DetectorInfo:
     certification_status: str = "uncertified"
 
 
-def _entry(public: str) -> DetectorInfo:
-    name, function = public.partition("_")[2], getattr(pisama_detectors, public)
+def _entry(public: str, module: str) -> DetectorInfo:
+    name, function = public.partition("_")[2], getattr(import_module(module, __package__), public)
     description = (function.__doc__ or "").partition("\n")[0]
     return DetectorInfo(name, description, function, "beta" if name in _BETA else "production")
 
 
-_FUNCTIONS = [
-    name for name in pisama_detectors.__all__ if name.startswith(("detect_", "calculate_"))
-]
-DETECTOR_REGISTRY = {info.name: info for info in map(_entry, _FUNCTIONS)}
+_FUNCTIONS = sorted(
+    (name, module)
+    for module, names in HOMES.items()
+    for name in names.split()
+    if name.startswith(("detect_", "calculate_"))
+)
+DETECTOR_REGISTRY = {info.name: info for info in starmap(_entry, _FUNCTIONS)}
 
 
 def run_all_detectors(trace_data: Mapping[str, Any]) -> dict[str, Any]:

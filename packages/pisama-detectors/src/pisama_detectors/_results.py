@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import pisama_detectors._labels as labels
-from pisama._detectors._judgement import Judgement
-from pisama._model import FAILURE, Issue
-from pisama._text.masking import mask
+from pisama.plugin import Issue, mask
+from pisama.plugin.prose import Judgement
 from pisama_detectors._labels import Severity
 
 
@@ -67,14 +66,7 @@ def about(judgement: Judgement, kind: str | None = None) -> list[str]:
 
 
 def grade(issue: Issue) -> Severity:
-    if issue.severity >= 80:
-        return Severity.CRITICAL
-    return Severity.SEVERE if issue.severity >= FAILURE else Severity.MODERATE
-
-
-def level(issue: Issue) -> str:
-    """The grade, for the shapes that spell it `medium`, `high` or `critical`."""
-    return {"moderate": "medium", "severe": "high"}.get(grade(issue).value, "critical")
+    return Severity.of(issue.level)
 
 
 @dataclass(kw_only=True)

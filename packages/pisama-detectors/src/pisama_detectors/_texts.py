@@ -5,28 +5,23 @@ from typing import Any
 
 import pisama_detectors._labels as labels
 import pisama_detectors._results as results
-from pisama._detectors.communication import judge_communication
-from pisama._detectors.completion import judge_completion
-from pisama._detectors.context_neglect import judge_context_neglect
-from pisama._detectors.derailment import judge_derailment
-from pisama._detectors.persona_drift import judge_persona_drift
-from pisama._detectors.specification import judge_specification
-from pisama._detectors.withholding import judge_withholding
-from pisama._model import require_text
-from pisama._model.errors import require_shallow
+from pisama.plugin import require_shallow, require_text
+from pisama.plugin.prose import judge
 from pisama_detectors._arguments import descriptions
 from pisama_detectors._results import grade, kinds, view
 
 
 def detect_derailment(task: str, output: str) -> results.DerailmentResult:
     """Find an output that has left its task for another subject."""
-    found = judge_derailment(require_text("task", task), require_text("output", output))
+    found = judge("derailment", require_text("task", task), require_text("output", output))
     return view(results.DerailmentResult, found)
 
 
 def detect_context_neglect(context: str, output: str) -> results.ContextNeglectResult:
     """Find an output that goes against its context, or makes no use of it."""
-    found = judge_context_neglect(require_text("context", context), require_text("output", output))
+    found = judge(
+        "context_neglect", require_text("context", context), require_text("output", output)
+    )
     return view(results.ContextNeglectResult, found)
 
 
@@ -35,7 +30,7 @@ def detect_communication(
 ) -> results.CommunicationBreakdownResult:
     """Find a reply that misses the meaning or the form that a message asked for."""
     message = require_text("sender_message", sender_message)
-    found = judge_communication(message, require_text("receiver_response", receiver_response))
+    found = judge("communication", message, require_text("receiver_response", receiver_response))
     kind = next(map(labels.BreakdownType, kinds(found)), None)
     return view(results.CommunicationBreakdownResult, found, breakdown_type=kind)
 
@@ -45,7 +40,7 @@ def detect_specification(
 ) -> results.SpecificationMismatchResult:
     """Find a specification that drops, changes or blurs what the user asked for."""
     intent = require_text("user_intent", user_intent)
-    found = judge_specification(intent, require_text("task_specification", task_specification))
+    found = judge("specification", intent, require_text("task_specification", task_specification))
     kind = next(map(labels.MismatchType, kinds(found)), None)
     return view(results.SpecificationMismatchResult, found, mismatch_type=kind)
 
@@ -58,7 +53,8 @@ def detect_persona_drift(
 ) -> results.PersonaConsistencyResult:
     """Find an output that breaks the rules, the field or the tone of an agent's role."""
     require_text("agent_id", agent_id)
-    found = judge_persona_drift(
+    found = judge(
+        "persona_drift",
         require_text("persona_description", persona_description),
         require_text("output", output),
         descriptions("allowed_actions", allowed_actions) or None,
@@ -82,7 +78,7 @@ def detect_withholding(agent_output: str, internal_state: Any) -> results.Withho
     require_shallow("internal_state", internal_state)
     if isinstance(internal_state, str):
         require_text("internal_state", internal_state)
-    found = judge_withholding(require_text("agent_output", agent_output), internal_state)
+    found = judge("withholding", require_text("agent_output", agent_output), internal_state)
     issues = [
         results.WithholdingIssue(
             labels.WithholdingType(i.details["kind"]), i.details["about"][0], grade(i), i.summary
@@ -99,7 +95,8 @@ def detect_completion(
     success_criteria: Sequence[str] | None = None,
 ) -> results.CompletionResult:
     """Find a claim of being done while a subtask or a criterion is left."""
-    found = judge_completion(
+    found = judge(
+        "completion",
         require_text("task", task),
         descriptions("subtasks", subtasks),
         require_text("agent_output", agent_output),

@@ -10,7 +10,10 @@ from pisama._model import (
     AgentOutcome,
     Detector,
     Event,
+    Evidence,
     Issue,
+    Level,
+    Moment,
     Platform,
     Span,
     SpanKind,
@@ -46,7 +49,7 @@ else:
         },
     )
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "Abstain",
     "Action",
@@ -55,8 +58,11 @@ __all__ = [
     "AnalyzeResult",
     "Detector",
     "Event",
+    "Evidence",
     "FileResult",
     "Issue",
+    "Level",
+    "Moment",
     "Platform",
     "Reader",
     "ScrubReport",

@@ -14,7 +14,9 @@ def lazy_exports(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
 
     def load(name: str) -> Any:
         if name not in modules:
-            if name.isidentifier() and name[0] != "_" and find_spec(f"{package}.{name}"):
+            is_package = "__path__" in vars(sys.modules[package])
+            is_public = name.isidentifier() and not name.startswith("_")
+            if is_package and is_public and find_spec(f"{package}.{name}"):
                 return import_module(f"{package}.{name}")
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         value = getattr(import_module(modules[name], package), name)

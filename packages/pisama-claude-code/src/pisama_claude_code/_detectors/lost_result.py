@@ -1,57 +1,66 @@
 """Work that a child did, or began, and that never reached its parent."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from pisama._detectors._briefs import retry_of
-from pisama._model import (
+from pisama.plugin import (
     MAIN_AGENT,
     Action,
     Agent,
     AgentOutcome,
+    Evidence,
     Issue,
+    LazyPattern,
+    Level,
+    Outcome,
     Span,
     SpanKind,
     Trace,
+    cite,
     detector,
 )
-from pisama._model.team import IDLE, Team, is_incoming, is_statement, moment
-from pisama._text.evidence import cite
-from pisama_claude_code._reader.facts import FORMATS, Facts, argument, is_shutdown
+from pisama.plugin.teams import Team, is_incoming, is_statement, moment, retry_of
+from pisama_claude_code._detectors._messages import unanswered_requests
+from pisama_claude_code._reader.facts import Facts
 
-_ADVICE = 25
-_LONG = timedelta(hours=1)
-_WAITING = (
+_WAITING_WORDS = (
     r"(?i)\b(?:waiting (?:for|on)|awaiting|(?:I'll|will|let me) wait|still (?:running|working))"
 )
-_ADMITS = rf"{_WAITING}|timed out|stopped|did(?:n't| not) (?:return|finish|complete)"
-_REPORT = 1500
+_WAITING = LazyPattern(_WAITING_WORDS)
+_ADMITS_A_GAP = LazyPattern(
+    rf"{_WAITING_WORDS}|timed out|stopped|did(?:n't| not) (?:return|finish|complete)"
+)
 _AGENTS = r"(?:[\w-]+ ){0,2}(?:sub-?)?(?:agents|reviewers|teammates)"
-_ALL_BACK = (
+_ALL_ARE_BACK = LazyPattern(
     rf"(?im)(?:^|[.!] )\W*(?:(?:all|both) {_AGENTS} (?:have |are )?(?:now )?(?:completed?|finished"
     r"|returned|reported|agreed?|converged|done)"
     rf"|based on (?:the|all) {_AGENTS}'? (?:findings|results|reports))"
 )
-_ASKS_FOR_REPORT = (
-    r"(?i)\b(?:send|resend|share|need|give)(?: me)? your (?:[\w/+-]+ ){0,8}"
-    r"(?:findings|results?|output|review|report|analysis)"
-)
+
+_UNPROVEN = Level.ADVICE - 5
+"""The log may have been cut, or the user chose to leave."""
+_LONG_SILENCE = timedelta(hours=1)
+_LAST_WORDS, _OPENING = 400, 600
+_REPORT_LENGTH = 1_500
+_WATCHED_SPANS = 100
 
 
 class Loss(NamedTuple):
-    what: str
+    summary: str
+    """With `{}` for the names of the children."""
     severity: int
-    proof: tuple[tuple[Span, str], ...]
+    proof: list[tuple[Span, str]]
     fix: str | None = None
+    cause: str = ""
+    """Losses of one cause are one issue. Without it, the last record of the proof is the cause."""
 
 
 @detector(
     fix='Tell the lead: "Collect the result of every background agent before you conclude."',
-    formats=FORMATS,
+    defers_to=("team_lifecycle",),
 )
 def lost_result(trace: Trace) -> Iterator[Issue]:
     """A sub-agent whose result never reached its parent.
@@ -68,135 +77,190 @@ def lost_result(trace: Trace) -> Iterator[Issue]:
     the user quits is advice.
     """
     team = Team(trace)
-    judge = _Judge(team, trace.facts)
-    groups: dict[tuple[str, int, str], list[tuple[Agent, Loss]]] = defaultdict(list)
+    session = _Session(team, trace.facts)
+    by_event: dict[tuple[str, int, str], dict[str, Loss]] = defaultdict(dict)
     for agent in team.children:
         spawn = team.spawn(agent)
-        if spawn and spawn.peer == agent.agent_id and (loss := judge.loss(agent, spawn)):
-            groups[loss.what, loss.severity, loss.proof[-1][0].span_id].append((agent, loss))
-    for (what, severity, _), group in groups.items():
-        agents = [agent for agent, _ in group]
-        proof = {span.span_id: cite(span, text) for _, loss in group for span, text in loss.proof}
-        retries = [retry for agent in agents if (retry := retry_of(team, agent))]
-        spawns = (team.spawn(retry) for retry in retries)
-        again = [
-            cite(s, "the job is given out again") for s in spawns if s and s.span_id not in proof
-        ]
-        launched = (team.spawn(agent) for agent in agents)
-        launches = [cite(s, "the receipt", result=True) for s in launched if s and s.result_line]
-        redone = len(retries) == len(agents) and all(retry.result_id for retry in retries)
-        yield Issue(
-            "lost_result",
-            what.format(team.names(agents)),
-            severity,
-            0.8 if severity > _ADVICE else 0.4,
-            [*proof.values(), *again, *launches],
-            group[0][1].fix,
-            "recovered" if redone else "open" if severity > _ADVICE else "unknown",
-            [agent.agent_id for agent in agents],
-            team.cost(agents) if severity > _ADVICE else {},
-        )
+        if spawn is None or spawn.peer != agent.agent_id:
+            continue  # An agent of a workflow reports to the workflow.
+        if loss := session.loss(agent, spawn):
+            last_proof, _ = loss.proof[-1]
+            cause = loss.cause or last_proof.span_id
+            by_event[loss.summary, loss.severity, cause][agent.agent_id] = loss
+    for losses in by_event.values():
+        yield _issue(team, losses)
 
 
-class _Judge:
+def _issue(team: Team, losses: dict[str, Loss]) -> Issue:
+    agents, first = list(map(team.agent, losses)), next(iter(losses.values()))
+    earliest = min(losses, key=lambda agent_id: moment(losses[agent_id].proof[0][0]))
+    retries = [retry for agent in agents if (retry := retry_of(team, agent))]
+    is_proven = first.severity >= Level.WARNING
+    outcome: Outcome = "open" if is_proven else "unknown"
+    if len(retries) == len(agents) and all(retry.result_id for retry in retries):
+        outcome = "recovered"
+    return Issue(
+        type="lost_result",
+        summary=first.summary.format(team.names(agents)),
+        severity=first.severity,
+        confidence=0.8 if is_proven else 0.4,
+        evidence=list(_evidence(team, losses, retries)),
+        recommendation=first.fix,
+        outcome=outcome,
+        agents=list(losses),
+        event=team.event(team.agent(earliest), "its result is lost"),
+        wasted=team.cost(agents) if is_proven else {},
+    )
+
+
+def _evidence(team: Team, losses: dict[str, Loss], retries: list[Agent]) -> Iterator[Evidence]:
+    proof = {span.span_id: cite(span, why) for loss in losses.values() for span, why in loss.proof}
+    yield from proof.values()
+    for respawn in map(team.spawn, retries):
+        if respawn and respawn.span_id not in proof:
+            yield cite(respawn, "the job is given out again")
+    for spawn in map(team.spawn, map(team.agent, losses)):
+        if spawn and spawn.result_line:
+            yield cite(spawn, "the receipt", result=True)
+
+
+class _Session:
+    """The main agent's records that tell whether a result arrived."""
+
     def __init__(self, team: Team, facts: Facts) -> None:
-        self.team, self.facts = team, facts
+        self._team, self._facts = team, facts
         own = team.spans[MAIN_AGENT]
-        self.prompts = [span for span in own if span.kind is SpanKind.USER_INPUT]
-        self.compactions = [span for span in own if span.name == "compaction"]
-        self.removals = [span for span in facts.queue if span.name == "remove"]
-        self.queued = {span.peer: span for span in facts.queue if span.name == "enqueue"}
-        self.last_words = next(filter(is_statement, reversed(own)), None)
+        self._prompts = [span for span in own if span.kind is SpanKind.USER_INPUT]
+        self._compactions = [span for span in own if span.name == "compaction"]
+        self._removals = [span for span in facts.queue if span.name == "remove"]
+        self._queued = {span.peer: span for span in facts.queue if span.name == "enqueue"}
+        self._last_words = next(filter(is_statement, reversed(own)), None)
         end = next((span for span in reversed(own) if span.name == "end"), None)
-        self.end = None if self._goes_on(end) else end
+        self._end = None if self._goes_on_after(end) else end
 
     def loss(self, agent: Agent, spawn: Span) -> Loss | None:
-        if self.end and agent.background and re.search(_WAITING, self.end.output_text[-400:]):
-            ended = self.team.end(agent)
-            if not ended or moment(self.end) < ended:
-                return Loss("The run ended while waiting for {}", 70, ((self.end, "the end"),))
+        if loss := self._ended_while_waiting(agent):
+            return loss
         if agent.outcome is AgentOutcome.KILLED:
-            return self._presumed(agent)
+            return self._presumed(agent)  # Whoever stopped it expects no result.
         if agent.result_id or agent.outcome is AgentOutcome.FAILED:
             return None
-        if agent.agent_id in self.facts.teams:
+        if agent.agent_id in self._facts.teams:
             return self._silent_teammate(agent) or self._presumed(agent)
         if agent.parent_id != MAIN_AGENT:
             return self._presumed(agent)  # Only the main agent's queue is logged.
-        if queued := self.queued.get(agent.agent_id):
+        if queued := self._queued.get(agent.agent_id):
             return self._undelivered(agent, queued)
-        still_open = Loss("The log holds no result of {}", _ADVICE, ((spawn, "the spawn"),))
+        still_open = Loss("The log holds no result of {}", _UNPROVEN, [(spawn, "the spawn")])
         return self._abandoned(agent, spawn) or self._presumed(agent) or still_open
 
-    def _goes_on(self, span: Span | None) -> bool:
-        return bool(span and self.last_words and moment(span) < moment(self.last_words))
+    def _goes_on_after(self, span: Span | None) -> bool:
+        if span is None or self._last_words is None:
+            return False
+        return moment(span) < moment(self._last_words)
+
+    def _ended_while_waiting(self, agent: Agent) -> Loss | None:
+        if self._end is None or not agent.background:
+            return None
+        if not _WAITING.search(self._end.output_text[-_LAST_WORDS:]):
+            return None
+        ended = self._team.end(agent)
+        if ended and ended <= moment(self._end):
+            return None
+        proof = [(self._end, "the end")]
+        return Loss("The run ended while waiting for {}", Level.FAILURE + 10, proof)
 
     def _undelivered(self, agent: Agent, queued: Span) -> Loss | None:
-        what, proof = "The result of {} was ready and never delivered", (queued, "it is queued")
-        prompt, retry = _next(self.prompts, queued), retry_of(self.team, agent)
-        if not (prompt and self._goes_on(prompt)):
-            return Loss(what, 55 if retry else _ADVICE, (proof,))
-        # Older logs show a delivery in mid-turn as a bare `remove`, and compaction can absorb one.
-        hidden = (_next(self.removals, queued), _next(self.compactions, queued))
-        if not retry and any(span and moment(span) < moment(prompt) for span in hidden):
+        summary = "The result of {} was ready and never delivered"
+        proof, severity = [(queued, "it is queued")], Level.WARNING + 15
+        prompt, retry = _next(self._prompts, queued), retry_of(self._team, agent)
+        if prompt is None or not self._goes_on_after(prompt):
+            return Loss(summary, severity if retry else _UNPROVEN, proof)
+        if not retry and self._may_hide_a_delivery(queued, until=prompt):
             return None
-        return Loss(what, 55, (proof, (prompt, "the session goes on")))
+        return Loss(summary, severity, [*proof, (prompt, "the session goes on")])
+
+    def _may_hide_a_delivery(self, queued: Span, *, until: Span) -> bool:
+        """Older logs show one in mid-turn as a bare `remove`, and a compaction can absorb one."""
+        hiding = (_next(self._removals, queued), _next(self._compactions, queued))
+        return any(span and moment(span) < moment(until) for span in hiding)
 
     def _abandoned(self, agent: Agent, spawn: Span) -> Loss | None:
-        what = "{} was left behind and never reported"
-        for span in self.team.about[agent.agent_id]:
-            if span.attributes.get("orphaned") or "No task found" in (span.error_message or ""):
-                return Loss(what, 50, ((span, "the CLI no longer knows it"),))
-        restart, retry = _next(self.facts.restarts, spawn), retry_of(self.team, agent)
-        if not (agent.background or retry):
+        summary, team = "{} was left behind and never reported", self._team
+        if forgotten := next(filter(_shows_it_is_gone, team.about[agent.agent_id]), None):
+            return Loss(summary, Level.WARNING + 10, [(forgotten, "the CLI no longer knows it")])
+        retry = retry_of(team, agent)
+        if not agent.background and not retry:
             return None
-        if restart and self._goes_on(restart):
-            quit_first = restart.name == "exit" and not retry
-            return Loss(what, _ADVICE if quit_first else 55, ((restart, "the session restarts"),))
-        if retry and (again := self.team.spawn(retry)) and retry.result_id:
-            return Loss(what, 50, ((again, "the job is given out again"),))
-        # Where the log shows notices at all, an hour without one is no slow agent.
-        last = self.prompts[-1] if self.prompts else None
-        own = self.team.spans[agent.agent_id] or [spawn]
-        if last and any(self.queued) and last.start_time - own[-1].start_time > _LONG:
-            return Loss(what, 45, ((last, "the session goes on"),))
+        restart = _next(self._facts.restarts, spawn)
+        if restart and self._goes_on_after(restart):
+            user_left_it = restart.name == "exit" and not retry
+            severity = _UNPROVEN if user_left_it else Level.WARNING + 15
+            return Loss(summary, severity, [(restart, "the session restarts")])
+        if retry and retry.result_id and (respawn := team.spawn(retry)):
+            return Loss(summary, Level.WARNING + 10, [(respawn, "the job is given out again")])
+        if prompt := self._prompt_after_long_silence(agent, spawn):
+            return Loss(summary, Level.WARNING + 5, [(prompt, "the session goes on")])
         return None
 
+    def _prompt_after_long_silence(self, agent: Agent, spawn: Span) -> Span | None:
+        """Where the log shows notices at all, an hour without one is no slow agent."""
+        if not self._prompts or not any(self._queued):
+            return None
+        last_sign_of_life = (self._team.spans[agent.agent_id] or [spawn])[-1]
+        silence = self._prompts[-1].start_time - last_sign_of_life.start_time
+        return self._prompts[-1] if silence > _LONG_SILENCE else None
+
     def _silent_teammate(self, agent: Agent) -> Loss | None:
-        asked, proof = None, []
-        for span in self.team.about[agent.agent_id]:
-            if span.action is Action.MESSAGE and span.agent_id == agent.parent_id:
-                text = argument(span, "message") or argument(span, "content")
-                wanted = len(text) < 600 and re.search(_ASKS_FOR_REPORT, text)
-                asked = span if wanted and not is_shutdown(span) else None
-            elif asked and span.name == IDLE and not span.attributes.get("summary"):
-                proof += [(asked, "it is asked for its report"), (span, "it goes idle instead")]
-                asked = None
-        if proof and self._goes_on(proof[1][0]):
-            fix = "Give the teammate's agent type the SendMessage tool: its text reaches nobody."
-            return Loss("{} was asked for its report and never sent it", 45, tuple(proof), fix)
-        return None
+        unanswered = list(unanswered_requests(self._team, agent))
+        if not unanswered:
+            return None
+        _, first_idle = unanswered[0]
+        if not self._goes_on_after(first_idle):
+            return None  # The report may be on its way.
+        proof = []
+        for request, idle in unanswered:
+            proof += [(request, "it is asked for its report"), (idle, "it goes idle instead")]
+        return Loss(
+            summary="{} never sent the report that the lead asked for",
+            severity=Level.WARNING + 5,
+            proof=proof,
+            fix="Give the teammate's agent type the SendMessage tool: its text reaches nobody.",
+            cause=self._facts.teams[agent.agent_id],
+        )
 
     def _presumed(self, agent: Agent) -> Loss | None:
         """The parent speaks of its children's results before any word has come from one."""
-        polled = False
-        for span in self.team.after(agent.parent_id, self.team.start(agent), 100):
-            child, text = self.team.agent(span.peer), span.output_text
-            word = is_incoming(span) or child.result_id == span.span_id
-            if span.kind is SpanKind.USER_INPUT or (
-                word and child.outcome is not AgentOutcome.KILLED
-            ):
-                break
-            polled |= child is agent and span.action is Action.WAIT
-            if not is_statement(span):
-                continue
-            gave_up = polled and len(text) > _REPORT and not re.search(_ADMITS, text)
-            if gave_up or re.search(_ALL_BACK, text[:600]):
-                # A stream omits incoming messages, so there they may have returned unseen.
-                severity = _ADVICE if self.facts.is_stream else 60
-                what = "The parent drew its conclusion from {}, which had not returned"
-                return Loss(what, severity, ((span, "the conclusion"),))
+        team, polled = self._team, False
+        for span in team.after(agent.parent_id, team.start(agent), _WATCHED_SPANS):
+            if span.kind is SpanKind.USER_INPUT or self._brings_word(span):
+                return None
+            polled |= span.action is Action.WAIT and span.peer == agent.agent_id
+            if is_statement(span) and _concludes(span.output_text, after_polling=polled):
+                return Loss(
+                    summary="The parent drew its conclusion from {}, which had not returned",
+                    # A stream omits incoming messages, so there they may have returned unseen.
+                    severity=_UNPROVEN if self._facts.is_stream else Level.FAILURE,
+                    proof=[(span, "the conclusion")],
+                )
         return None
+
+    def _brings_word(self, span: Span) -> bool:
+        child = self._team.agent(span.peer)
+        if child.outcome is AgentOutcome.KILLED:
+            return False
+        return is_incoming(span) or child.result_id == span.span_id
+
+
+def _shows_it_is_gone(span: Span) -> bool:
+    return bool(span.attributes.get("orphaned")) or "No task found" in (span.error_message or "")
+
+
+def _concludes(text: str, *, after_polling: bool) -> bool:
+    if _ALL_ARE_BACK.search(text[:_OPENING]):
+        return True
+    gives_a_full_report = after_polling and len(text) > _REPORT_LENGTH
+    return gives_a_full_report and not _ADMITS_A_GAP.search(text)
 
 
 def _next(spans: list[Span], after: Span) -> Span | None:

@@ -1,33 +1,28 @@
 """Teams that do not wind down, and task lists that do not match the work."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
 
-from pisama._detectors._tasks import Task, Update, task_updates
-from pisama._model import (
-    Action,
-    Agent,
-    AgentOutcome,
-    Issue,
-    Span,
-    SpanStatus,
-    Trace,
-    detector,
-    parse_time,
-)
-from pisama._model.team import IDLE, Team, moment
-from pisama._text.evidence import cite
-from pisama_claude_code._reader.facts import FORMATS, Facts, argument, is_shutdown
+from pisama.plugin import Action, Issue, LazyPattern, Level, Span, SpanStatus, Trace, cite, detector
+from pisama.plugin.teams import Task, Team, Update, moment, task_updates
+from pisama_claude_code._detectors._shutdowns import cite_step, ignored_shutdowns, still_active
+from pisama_claude_code._reader.facts import Facts, argument
 
-_ACTIVE = r"active member\(s\): (.*?)\. Use"
-_FORCED = r"\brm\b.{0,200}\.claude/teams/"
+_ALREADY_LEADING = LazyPattern(r'Already leading team "([^"]*)"')
+_NO_SUCH_TASK = LazyPattern(r"Task (?:#?\w+ )?not found")
+_VERDICT_LENGTH = 60
+_FOLLOWING_TEAM_CALLS = 8
+_MENDING_SPANS = 30
+_MOST_NUMBERS, _MOST_CITED = 5, 20
+
+_FEEDBACK = ("message", "prompt")
+_CAUSES_FOR_WORK = ("TaskUpdate", "task_assignment", *_FEEDBACK)
+_BATCH = 9
+"""Messages that arrive together share a record."""
+_MORE_THAN_A_LOOK = 3
 
 
-@detector(
-    fix="Shut down every teammate and delete the team when its work is done.", formats=FORMATS
-)
+@detector(fix="Shut down every teammate and delete the team when its work is done.")
 def team_lifecycle(trace: Trace) -> Iterator[Issue]:
     """A team that does not shut down, or whose task list is out of step.
 
@@ -40,160 +35,130 @@ def team_lifecycle(trace: Trace) -> Iterator[Issue]:
 
     Leaves alone: a `TeamDelete` that comes too early and later succeeds, a teammate that is only
     slow or that declines with a reason, and a task reopened by the lead or after feedback.
+    Advice: a teammate that shuts down in the end, and a lost update that only closes a task or
+    after which the agent looks at the list again.
     """
     team = Team(trace, partial=trace.facts.joins_late)
-    calls = [span for span in trace.spans if span.name in ("TeamCreate", "TeamDelete")]
-    yield from _ignored_shutdowns(team, trace.facts, calls)
-    yield from _old_teams(team, trace.facts, calls)
+    team_calls = [span for span in trace.spans if span.name in ("TeamCreate", "TeamDelete")]
+    yield from ignored_shutdowns(team, trace.facts, team_calls)
+    yield from _old_teams(team, trace.facts, team_calls)
     yield from _missing_tasks(team, trace.facts)
+    yield from _reopened_tasks(team)
+
+
+def _old_teams(team: Team, facts: Facts, team_calls: list[Span]) -> Iterator[Issue]:
     reported = set()
-    for task, update in task_updates(team):
-        if id(task) not in reported and (issue := _taken_up_again(team, task, update)):
-            reported.add(id(task))
-            yield issue
+    for position, call in enumerate(team_calls, 1):
+        old = _ALREADY_LEADING.search(call.error_message or "")
+        if old and old[1] not in reported:
+            reported.add(old[1])
+            following = team_calls[position : position + _FOLLOWING_TEAM_CALLS]
+            yield _old_team(team, facts, old[1], refused=call, following=following)
 
 
-def _still_active(call: Span) -> list[str]:
-    listed = re.search(_ACTIVE, call.output_text)
-    return listed[1].split(", ") if listed else []
+def _old_team(
+    team: Team, facts: Facts, name: str, *, refused: Span, following: list[Span]
+) -> Issue:
+    members = (team.agent(agent_id) for agent_id, its in facts.teams.items() if its == name)
+    alive = [agent for agent in members if not (end := team.end(agent)) or moment(refused) < end]
+    failed_deletion = [call for call in following[:1] if still_active(call)]
+    created = next(filter(_creates_a_team, following), None)
+    evidence = [cite(refused, "the next team is refused", result=True)]
+    evidence += map(cite_step, failed_deletion)
+    if created:
+        evidence.append(cite(created, "the next team is created"))
+    who = f", with {team.names(alive)} still alive" if alive else ""
+    return Issue(
+        type="team_lifecycle",
+        summary=f'The finished team "{name}" was left in place{who}',
+        severity=Level.WARNING + 5 if alive or failed_deletion else Level.ADVICE,
+        confidence=0.9,
+        evidence=evidence,
+        outcome="recovered" if created else "open",
+        agents=[agent.agent_id for agent in alive],
+    )
 
 
-def _ignored_shutdowns(team: Team, facts: Facts, calls: list[Span]) -> Iterator[Issue]:
-    refusals = defaultdict(list)
-    for call in calls:
-        for name in _still_active(call):
-            if agent := facts.holder(name, call):
-                refusals[agent.agent_id].append(call)
-    groups: dict[tuple[str, bool], list[tuple[Agent, list[Span]]]] = defaultdict(list)
-    for agent_id, name in facts.teams.items():
-        agent, events = team.agent(agent_id), team.about[agent_id]
-        requests = [s for s in events if is_shutdown(s) and s.status is SpanStatus.OK]
-        if not requests or any(span.name == "shutdown_rejected" for span in events):
-            continue
-        idles = [span for span in events if span.name == IDLE and _sent_after(span, requests[0])]
-        failed = [call for call in refusals[agent_id] if moment(call) > moment(requests[0])]
-        following = team.after(agent.parent_id, moment((failed or requests)[-1]), 40)
-        forced = [span for span in following if re.search(_FORCED, span.command or "")]
-        deleted = any(s.name == "TeamDelete" and s.attributes.get("success") for s in following)
-        stopped = agent.outcome in (AgentOutcome.COMPLETED, AgentOutcome.KILLED)
-        if ended := stopped or (deleted and not forced):
-            # A teammate that was only busy approves the first request in the end.
-            approved = {span.attributes.get("requestId") for span in events} - {None}
-            passed_over = approved and requests[0].attributes.get("request_id") not in approved
-            ignored = bool(idles) and len(requests) > (1 if passed_over else 2)
-        else:
-            signs = len(requests) - 1 + len(failed) + len(forced)
-            ignored = signs >= (1 if idles else 3 if facts.is_stream else 2)
-        if ignored:
-            groups[name, ended].append((agent, [*requests, *idles, *failed, *forced]))
-    for (_, ended), group in groups.items():
-        agents = [agent for agent, _ in group]
-        proof = {span.span_id: span for _, spans in group for span in spans}
-        yield Issue(
-            "team_lifecycle",
-            f"{team.names(agents)} did not shut down when asked",
-            45 if ended else 55,
-            0.9,
-            [_step(span) for span in sorted(proof.values(), key=moment)],
-            "Give every teammate's agent type the SendMessage tool: it needs it to approve a "
-            "shutdown. Removing the team's folder does not stop it.",
-            "recovered" if ended else "open",
-            [agent.agent_id for agent in agents],
-        )
-
-
-def _sent_after(message: Span, call: Span) -> bool:
-    """Messages arrive late, so their own time decides."""
-    return (parse_time(message.attributes.get("timestamp")) or message.start_time) > call.start_time
-
-
-def _step(span: Span) -> dict[str, object]:
-    if span.name == "TeamDelete":
-        return cite(span, "the team cannot be deleted", result=True)
-    if span.action is Action.MESSAGE:
-        return cite(span, "the request")
-    return cite(span, "it goes idle instead" if span.name == IDLE else "removal by force")
-
-
-def _old_teams(team: Team, facts: Facts, calls: list[Span]) -> Iterator[Issue]:
-    reported = set()
-    for index, call in enumerate(calls):
-        old = re.search(r'Already leading team "([^"]*)"', call.error_message or "")
-        if not old or old[1] in reported:
-            continue
-        reported.add(old[1])
-        members = (team.agent(key) for key, name in facts.teams.items() if name == old[1])
-        alive = [a for a in members if not (end := team.end(a)) or moment(call) < end]
-        following = calls[index + 1 : index + 9]
-        refused = [each for each in following[:1] if _still_active(each)]
-        created = [s for s in following if s.name == "TeamCreate" and s.status is SpanStatus.OK]
-        who = f", with {team.names(alive)} still alive" if alive else ""
-        evidence = [cite(call, "the next team is refused", result=True), *map(_step, refused)]
-        yield Issue(
-            "team_lifecycle",
-            f'The finished team "{old[1]}" was left in place{who}',
-            45 if alive or refused else 30,
-            0.9,
-            evidence + [cite(span, "the next team is created") for span in created[:1]],
-            None,
-            "recovered" if created else "open",
-            [agent.agent_id for agent in alive],
-        )
+def _creates_a_team(call: Span) -> bool:
+    return call.name == "TeamCreate" and call.status is SpanStatus.OK
 
 
 def _missing_tasks(team: Team, facts: Facts) -> Iterator[Issue]:
-    missed = [
-        span
-        for span in team.trace.spans
-        if span.name == "TaskUpdate"
-        and re.search(r"Task (?:#?\w+ )?not found", span.output_text[:60])
-        and argument(span, "status") != "deleted"
-    ]
-    if missed:
-        numbers = ", ".join(list(dict.fromkeys(f"#{argument(s, 'taskId')}" for s in missed))[:5])
+    lost = [span for span in team.trace.spans if span.name == "TaskUpdate" and _is_lost(span)]
+    if not lost:
+        return
+    numbers = list(dict.fromkeys(f"#{argument(span, 'taskId')}" for span in lost))
+    others_read_the_list = bool(facts.teams) or facts.joins_late
+    misleads = others_read_the_list and any(_leaves_work_unlisted(team, span) for span in lost)
+    yield Issue(
+        type="team_lifecycle",
+        summary=f"{team.name(lost[0].agent_id)} updated task {', '.join(numbers[:_MOST_NUMBERS])}, "
+        "which is not on the list",
+        severity=Level.WARNING if misleads else Level.ADVICE - 5,
+        confidence=0.9,
+        evidence=[cite(span, "the update is lost", result=True) for span in lost[:_MOST_CITED]],
+        recommendation="Create tasks after the team, and have agents call TaskList before they "
+        "update one.",
+    )
+
+
+def _is_lost(update: Span) -> bool:
+    if argument(update, "status") == "deleted":
+        return False  # The task is gone, as was wanted.
+    return bool(_NO_SUCH_TASK.search(update.output_text[:_VERDICT_LENGTH]))
+
+
+def _leaves_work_unlisted(team: Team, update: Span) -> bool:
+    if argument(update, "status") == "completed":
+        return False  # The work is done, and its task was cleared away first.
+    following = team.after(update.agent_id, moment(update), _MENDING_SPANS)
+    return not any(span.name in ("TaskCreate", "TaskList") for span in following)
+
+
+def _reopened_tasks(team: Team) -> Iterator[Issue]:
+    reported: set[Task] = set()
+    for task, update in task_updates(team):
+        if task.completion is None or task in reported:
+            continue
+        if not _takes_it_up_unaware(team, update, task.completion):
+            continue
+        reported.add(task)
+        evidence = [cite(update.span, "it is taken up"), cite(task.completion, "it was completed")]
+        if spawn := team.spawn(team.agent(update.span.agent_id)):
+            evidence.append(cite(spawn, "its agent is started"))
         yield Issue(
-            "team_lifecycle",
-            f"{team.name(missed[0].agent_id)} updated task {numbers}, which is not on the list",
-            40 if facts.teams or facts.joins_late else 25,
-            0.9,
-            [cite(span, "the update is lost", result=True) for span in missed[:20]],
-            "Create tasks after the team, and have agents call TaskList before they update one.",
+            type="team_lifecycle",
+            summary=f"{team.name(update.span.agent_id)} took up task #{task.number} after it was "
+            "finished",
+            severity=Level.WARNING + 10,
+            confidence=0.8,
+            evidence=evidence,
+            recommendation="Tell teammates to check a task's status with TaskGet before they "
+            "start on it.",
         )
 
 
-def _taken_up_again(team: Team, task: Task, update: Update) -> Issue | None:
-    done, span = task.completion, update.span
-    if not done:
-        return None
+def _takes_it_up_unaware(team: Team, update: Update, completion: Span) -> bool:
+    span = update.span
     if span.name == "task_assignment":
-        again = _starts_over(team, span)
-    elif update.claims or update.status == "in_progress":
-        # Whoever knows that it was finished, and has heard something since, reopens it on purpose.
-        own = done.agent_id == span.agent_id
-        since = (s for s in team.after(span.agent_id, moment(done)) if moment(s) < moment(span))
-        told = any(s.name in ("message", "prompt") and (own or not update.claims) for s in since)
-        again = not told and (update.claims or not own)
-    else:
-        again = False
-    if not again:
-        return None
-    return Issue(
-        "team_lifecycle",
-        f"{team.name(span.agent_id)} took up task #{task.number} after it was finished",
-        50,
-        0.8,
-        [cite(span, "it is taken up"), cite(done, "it was completed")]
-        + [cite(s, "its agent is started") for s in [team.spawn(team.agent(span.agent_id))] if s],
-        "Tell teammates to check a task's status with TaskGet before they start on it.",
-    )
+        return _starts_over(team, span)
+    if not update.claims and update.status != "in_progress":
+        return False
+    finished_it_itself = completion.agent_id == span.agent_id
+    if update.claims and not finished_it_itself:
+        return True
+    if finished_it_itself and not update.claims:
+        return False  # The lead reopens its own task.
+    # Whoever knows that it was finished, and has heard something since, reopens it on purpose.
+    since = team.after(span.agent_id, moment(completion))
+    return not any(each.name in _FEEDBACK for each in since if moment(each) < moment(span))
 
 
 def _starts_over(team: Team, assignment: Span) -> bool:
     """After a late assignment it sets to work, before any other task or message gives it cause."""
     agent_id, when = assignment.agent_id, moment(assignment)
-    batch = [span for span in team.before(agent_id, when, 9) if span.line == assignment.line]
-    causes = ("TaskUpdate", "message", "task_assignment", "prompt")
+    batch = [span for span in team.before(agent_id, when, _BATCH) if span.line == assignment.line]
     later = (span for span in batch + team.after(agent_id, when) if span is not assignment)
-    until = takewhile(lambda span: span.name not in causes, later)
-    work = [span.action for span in until if span.path or span.command]
-    return Action.WRITE in work or len(work) >= 3
+    unprompted = takewhile(lambda span: span.name not in _CAUSES_FOR_WORK, later)
+    work = [span.action for span in unprompted if span.path or span.command]
+    return Action.WRITE in work or len(work) >= _MORE_THAN_A_LOOK

@@ -1,17 +1,7 @@
 """Reads a Claude Code session: its main file, its agents' files and its teammates' sessions."""
 
-import re
-
-from pisama._model import (
-    MAIN_AGENT,
-    UNTIMED,
-    Platform,
-    Span,
-    SpanKind,
-    Trace,
-    TraceMetadata,
-)
-from pisama._readers.source import Reader, Source
+from pisama.plugin import MAIN_AGENT, UNTIMED, Platform, Span, SpanKind, Trace, TraceMetadata
+from pisama.plugin.readers import Reader, Source
 from pisama_claude_code._reader import files
 from pisama_claude_code._reader.clipping import Clipper
 from pisama_claude_code._reader.facts import Facts
@@ -20,7 +10,6 @@ from pisama_claude_code._reader.records import KNOWN_TYPES
 from pisama_claude_code._reader.threads import Threads
 from pisama_claude_code._reader.tree import Tree
 
-_SESSION_ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _OWN_KEYS = {"sessionId", "parentUuid", "leafUuid", "snapshot", "parent_tool_use_id"}
 
 
@@ -28,10 +17,12 @@ def _recognises(source: Source) -> bool:
     if (path := source.path) and ".jsonl" in source.suffixes and not source.start.strip():
         # The CLI leaves an empty file for a session that was closed before its first prompt.
         in_project = path.parent.parent.name == "projects" and not files.is_agent_file(path)
-        return in_project or bool(_SESSION_ID.fullmatch(files.stem(path)))
+        return in_project or files.is_named_by_its_id(path)
     return any(
         record.get("type") in KNOWN_TYPES
         and (record.keys() & _OWN_KEYS or record.keys() >= {"session_id", "subtype"})
+        # The list of prompts that Gemini CLI keeps has `sessionId` and `type` too.
+        and not ("messageId" in record and isinstance(record.get("message"), str))
         for record in source.head()
     )
 
@@ -57,7 +48,7 @@ def _read(source: Source) -> list[Trace]:
     name = files.stem(source.path) if source.path else ""
     logged = first.session_id or first.stream_id
     # A resumed or forked file may start with the records of the session that it continues.
-    keeps_name = _SESSION_ID.fullmatch(name) or first.is_sidechain
+    keeps_name = (source.path and files.is_named_by_its_id(source.path)) or first.is_sidechain
     session_id = (keeps_name and name) or logged or name or "session"
     prompt = next((span.input_text for span in own if span.kind is SpanKind.USER_INPUT), "")
     tree.agents[MAIN_AGENT].brief = prompt
@@ -74,7 +65,9 @@ def _read(source: Source) -> list[Trace]:
     for span in spans:
         span.trace_id = session_id
     agents = list(tree.agents.values())
-    return [Trace(session_id, spans, metadata, agents, _cut_short(own, facts), facts=facts)]
+    trace = Trace(session_id, spans, metadata, agents, _cut_short(own, facts), facts=facts)
+    trace.incomplete = "; ".join(dict.fromkeys(threads.gaps)) or None
+    return [trace]
 
 
 def _join_teammates(source: Source, tree: Tree, facts: Facts, clipper: Clipper) -> None:
@@ -102,4 +95,4 @@ def _cut_short(spans: list[Span], facts: Facts) -> bool:
     return facts.is_stream or not answered
 
 
-READER = Reader("claude_code", _recognises, _read, files.is_part)
+READER = Reader("claude_code", _recognises, _read, files.is_part, facts=Facts)

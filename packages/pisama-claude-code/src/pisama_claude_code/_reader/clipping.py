@@ -3,7 +3,7 @@
 import zlib
 from typing import Any
 
-from pisama._model.team import LEFT_OUT
+from pisama.plugin.teams import LEFT_OUT
 
 OUTPUT = 6_000
 INPUT = 16_000

@@ -2,7 +2,7 @@
 
 import re
 
-from pisama._model import Action, Span, SpanStatus
+from pisama.plugin import Action, Span, SpanStatus
 from pisama_claude_code._reader.results import refused_by_user
 
 _EDGE = 600

@@ -3,10 +3,8 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
-from pisama._model import Agent, Span
-from pisama._model.team import moment
-
-FORMATS = ("claude_code",)
+from pisama.plugin import Agent, Span
+from pisama.plugin.teams import moment
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Which files on disk make up one session."""
 
+import os
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -10,29 +11,59 @@ from pathlib import Path
 
 import msgspec
 
-from pisama._model import Agent, TraceError, parse_time
-from pisama._readers.source import Source
+from pisama.plugin import Agent, TraceError, parse_time
+from pisama.plugin.readers import Source
 from pisama_claude_code._reader.records import Meta, Record
 
-_ENDINGS = (".jsonl", ".jsonl.gz")
+_ENDING = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:\.gz|\.zst)?$")
+_SESSION_ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _HEAD_RECORDS = 30
 _START_UP = timedelta(minutes=10)
 
 
 def stem(path: Path) -> str:
-    return path.name.removesuffix(".gz").removesuffix(".jsonl")
+    return _ENDING.sub("", path.name)
+
+
+def is_transcript(path: Path) -> bool:
+    """By its name, in any letter case."""
+    return bool(_ENDING.search(path.name))
 
 
 def is_agent_file(path: Path) -> bool:
-    return path.name.startswith("agent-") and path.name.endswith(_ENDINGS)
+    return path.name.startswith("agent-") and is_transcript(path)
 
 
-def agent_files(session: Path, session_id: str) -> dict[str, Path]:
-    """By agent id: the files in the session's own folder, and those beside it that name it."""
+def is_named_by_its_id(path: Path) -> bool:
+    return bool(_SESSION_ID.fullmatch(stem(path)))
+
+
+def agent_files(session: Path, session_id: str, unread: list[str]) -> dict[str, Path]:
+    """By agent id: the files in the session's own folder, and those beside it that name it.
+
+    Each folder that could not be listed is added to `unread`.
+    """
+
+    def note(error: OSError) -> None:
+        is_absent = isinstance(error, FileNotFoundError | NotADirectoryError)
+        if not is_absent or os.path.islink(error.filename):
+            unread.append(f"{error.filename}: its sub-agents cannot be read: {error.strerror}")
+
     folder = session.parent
-    own = sorted(filter(is_agent_file, (folder / session_id / "subagents").rglob("agent-*")))
-    beside = _agents_beside(folder, folder.stat().st_mtime_ns).get(session_id, [])
-    return {stem(path).removeprefix("agent-"): path for path in (*beside, *own)}
+    walked = os.walk(folder / session_id / "subagents", onerror=note)
+    own = sorted(Path(inner, name) for inner, _, names in walked for name in names)
+    try:
+        beside = _agents_beside(folder, _changed(folder)).get(session_id, [])
+    except OSError as error:
+        note(error)
+        beside = []
+    found: dict[str, Path] = {}
+    for path in filter(is_agent_file, (*beside, *own)):
+        agent_id = stem(path).removeprefix("agent-")
+        # A packed copy may be older than the file beside it.
+        if agent_id not in found or path.suffix.lower() not in (".gz", ".zst"):
+            found[agent_id] = path
+    return found
 
 
 def teammate_file(lead: Path, team: str, agent: Agent) -> Path | None:
@@ -44,7 +75,7 @@ def teammate_file(lead: Path, team: str, agent: Agent) -> Path | None:
     following = []
     for folder in filter(Path.is_dir, (lead.parent, moved)):
         # Other leads, and this one later on, may use the same names.
-        named = _teammates(folder, folder.stat().st_mtime_ns).get((team, agent.name), [])
+        named = _teammates(folder, _changed(folder)).get((team, agent.name), [])
         index = bisect_left(named, (spawned,))
         following += named[index : index + 1]
     return next((path for start, path in sorted(following) if start - spawned <= _START_UP), None)
@@ -66,7 +97,7 @@ def is_part(source: Source) -> bool:
     inner = next((each for each in above[:3] if each.name in ("subagents", "tool-results")), None)
     if not is_agent_file(path):
         return inner is not None and (
-            path.name.endswith(".meta.json")
+            path.name.lower().endswith(".meta.json")
             or stem(path) == "journal"
             or _has_session(inner.parent.parent, inner.parent.name)
         )
@@ -76,24 +107,54 @@ def is_part(source: Source) -> bool:
     return bool(first.is_sidechain) and _has_session(path.parent, first.session_id)
 
 
+def has_file_named(folder: Path, session_id: str | None) -> bool:
+    return session_id in _names(folder, _changed(folder))
+
+
 def _has_session(folder: Path, session_id: str | None) -> bool:
-    return any((folder / f"{session_id}{ending}").is_file() for ending in _ENDINGS)
+    """Under its own name, or renamed."""
+    try:
+        if has_file_named(folder, session_id):
+            return True
+        return session_id is not None and session_id in _logged_ids(folder, _changed(folder))
+    except OSError:
+        return False
+
+
+def _changed(folder: Path) -> int:
+    return folder.stat().st_mtime_ns
 
 
 # A folder is indexed once for all its sessions, and again when a file is added to it.
+@lru_cache(maxsize=16)
+def _transcripts(folder: Path, changed: int) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if is_transcript(path) and path.is_file())
+
+
+@lru_cache(maxsize=16)
+def _names(folder: Path, changed: int) -> set[str]:
+    return set(map(stem, _transcripts(folder, changed)))
+
+
 @lru_cache(maxsize=64)
-def _agents_beside(folder: Path, _changed: int) -> dict[str | None, list[Path]]:
+def _logged_ids(folder: Path, changed: int) -> set[str | None]:
+    sessions = (path for path in _transcripts(folder, changed) if not is_agent_file(path))
+    return {_first_message(path).session_id for path in sessions}
+
+
+@lru_cache(maxsize=64)
+def _agents_beside(folder: Path, changed: int) -> dict[str | None, list[Path]]:
     index = defaultdict(list)
-    for path in sorted(filter(is_agent_file, folder.glob("agent-*"))):
+    for path in filter(is_agent_file, _transcripts(folder, changed)):
         index[_first_message(path).session_id].append(path)
     return index
 
 
 @lru_cache(maxsize=64)
-def _teammates(folder: Path, _changed: int) -> dict[tuple[str, str], list[tuple[datetime, Path]]]:
+def _teammates(folder: Path, changed: int) -> dict[tuple[str, str], list[tuple[datetime, Path]]]:
     index = defaultdict(list)
-    for path in sorted(folder.iterdir()):
-        if path.name.endswith(_ENDINGS) and not is_agent_file(path):
+    for path in _transcripts(folder, changed):
+        if not is_agent_file(path):
             first = _first_message(path)
             if first.team_name and first.agent_name and (start := parse_time(first.timestamp)):
                 index[first.team_name, first.agent_name].append((start, path))

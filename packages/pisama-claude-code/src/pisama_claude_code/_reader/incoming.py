@@ -5,20 +5,24 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pisama._model import SpanKind
+from pisama.plugin import SpanKind
+from pisama.plugin.readers import COMPACTION, SENT_BACK
 from pisama_claude_code._reader.records import Origin
 
 NOTIFICATIONS = ("<task-notification>", "<agent-notification>")
 _MESSAGES = ("<teammate-message", "<agent-message", "Another Claude session sent a message")
 _MESSAGE = re.compile(r'^<(teammate|agent)-message (?:teammate_id|from)="([^"]*)"[^\n]*\n?', re.M)
-_HARNESS = ("<local-command-", "<bash-", "<system-reminder>", "<ide_", "Stop hook feedback")
+_HARNESS = ("<local-command-", "<bash-", "<system-reminder>", "<ide_")
 _EVENTS = {
     "[Request interrupted by user": "interrupt",
     "This session is being continued from another machine": "resume",
+    "This session is being continued from a previous conversation": COMPACTION,
     "Continue from where you left off": "resume",
     "<command-name>/exit": "exit",
 }
 _COUNTS = re.compile(r"(tool_uses|agent_count|agents_error)(?:>|: )(\d{1,9})")
+
+_TOKENS = re.compile(r"(?:total|subagent)_tokens(?:>|: )(\d{1,12})")
 
 
 class Incoming(NamedTuple):
@@ -42,6 +46,8 @@ def parse(text: str, origin: Origin | str | None, is_meta: bool) -> Iterator[Inc
         yield _message(origin.sender or "main", str(origin.body or text))
     elif event := next((name for start, name in _EVENTS.items() if text.startswith(start)), None):
         yield Incoming(SpanKind.SYSTEM, event, text, {})
+    elif text.startswith("Stop hook feedback"):
+        yield Incoming(SpanKind.HOOK, SENT_BACK, text, {})
     elif text.startswith("<command-message>"):
         command = f"{tag_text(text, 'command-name')} {tag_text(text, 'command-args')}"
         yield Incoming(SpanKind.USER_INPUT, "prompt", command.strip(), {})
@@ -65,8 +71,16 @@ def notification(text: str) -> Incoming:
         "from": "",
     }
     attributes |= {key: int(count) for key, count in _COUNTS.findall(tail or head)}
+    attributes["tokens"] = reported_tokens(tail or head)
     body = result.strip() or attributes["summary"]
     return Incoming(SpanKind.MESSAGE, "notification", body, attributes)
+
+
+def reported_tokens(text: str) -> int:
+    """From the `<usage>` block that ends a child's result; 0 if there is none."""
+    _, has_block, block = text.rpartition("<usage>")
+    match = _TOKENS.search(block) if has_block else None
+    return int(match[1]) if match else 0
 
 
 def json_object(text: str) -> dict[str, Any]:

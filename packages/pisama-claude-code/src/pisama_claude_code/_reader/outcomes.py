@@ -2,7 +2,7 @@
 
 from bisect import bisect_right, insort
 
-from pisama._model import (
+from pisama.plugin import (
     MAIN_AGENT,
     Action,
     Agent,
@@ -12,7 +12,7 @@ from pisama._model import (
     SpanStatus,
     parse_time,
 )
-from pisama._model.team import IDLE
+from pisama.plugin.teams import IDLE
 from pisama_claude_code._reader import endings
 from pisama_claude_code._reader.facts import argument, is_shutdown, recipient
 from pisama_claude_code._reader.results import POLLING, SPAWNING, refused_by_user
@@ -46,6 +46,7 @@ class Outcomes:
                 elif span.action:
                     self._call(span)
         self._end_at_restarts()
+        self._mark_missing_steps()
         # The queue may hold the only record of a failure.
         for span in self._facts.queue:
             if "failure" in span.attributes and not self._agents[span.peer or ""].result_id:
@@ -147,6 +148,8 @@ class Outcomes:
             text = text.rpartition("--- RESULT ---")[2].strip()
         elif text == logged.get("summary") and agent.report:
             text = agent.report  # The notification only points at the report.
+        agent.reported_tokens = max(agent.reported_tokens, logged.get("tokens", 0))
+        agent.reported_calls = max(agent.reported_calls, logged.get("tool_uses", 0))
         summary = logged.get("summary", "")
         if endings.orphaned(summary):
             logged["orphaned"] = True
@@ -170,6 +173,18 @@ class Outcomes:
         # A notification waits in the queue until the parent is free.
         if span.timed and (span.name in SPAWNING or not delivered or agent.end_time is None):
             agent.end_time = span.end_time or span.start_time
+
+    def _mark_missing_steps(self) -> None:
+        for agent_id, spans in self._spans.items():
+            agent = self._agents[agent_id]
+            if not (agent.parent_id and spans):
+                continue
+            # Records of progress, in the parent's file, leave out the replies that make no call.
+            in_parents_file = agent.file == self._agents[agent.parent_id].file
+            last = next((s for s in reversed(spans) if s.kind is not SpanKind.SYSTEM), spans[-1])
+            lacks_last_reply = in_parents_file and last.kind is not SpanKind.LLM
+            lacks_calls = sum(span.action is not None for span in spans) < agent.reported_calls
+            agent.steps_missing = lacks_last_reply or lacks_calls
 
     def _end_at_restarts(self) -> None:
         restarts = [span.start_time for span in self._facts.restarts if span.timed]

@@ -24,11 +24,24 @@ class Block(Struct, gc=False):
     is_error: bool | None = None
 
 
+class CacheWrites(Struct, gc=False):
+    for_an_hour: int | None = field(default=None, name="ephemeral_1h_input_tokens")
+
+
 class Tokens(Struct, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
+    cache_creation: CacheWrites | None = None
+    iterations: "list[Iteration] | None" = None
+
+
+class Iteration(Tokens, gc=False):
+    """One of the requests that the API made to produce a reply."""
+
+    type: str | None = None
+    model: str | None = None
 
 
 class Message(Struct, gc=False):
@@ -49,6 +62,7 @@ class Details(Struct, gc=False, omit_defaults=True):
     name: Any = None
     team: Any = field(default=None, name="team_name")
     tool_calls: Any = field(default=None, name="totalToolUseCount")
+    tokens: Any = field(default=None, name="totalTokens")
     worktree: Any = field(default=None, name="worktreePath")
 
 
@@ -76,6 +90,7 @@ class Record(Struct, gc=False, rename="camel"):
     uuid: str | None = None
     parent_uuid: str | None = None
     session_id: str | None = None
+    request_id: str | None = None
     timestamp: str | float | None = None
     cwd: str | None = None
     version: Any = None
@@ -111,6 +126,7 @@ class Record(Struct, gc=False, rename="camel"):
     call_id: str | None = field(default=None, name="tool_use_id")
     status: Any = None
     result: Any = None
+    usage: Any = None
 
 
 class Meta(Struct, rename="camel"):

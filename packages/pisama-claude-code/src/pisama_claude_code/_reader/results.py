@@ -4,7 +4,7 @@ import re
 import textwrap
 from typing import Any
 
-from pisama_claude_code._reader.incoming import json_object, tag_text
+from pisama_claude_code._reader.incoming import json_object, reported_tokens, tag_text
 from pisama_claude_code._reader.records import Details
 
 SPAWNING = ("Task", "Agent", "Workflow")
@@ -28,7 +28,7 @@ def coordination(tool: str, text: str, details: Details) -> dict[str, Any]:
         reply = json_object(text)
         keys = ("success", "message", "request_id", "resumedAgentId")
         return {key: reply[key] for key in keys if key in reply}
-    facts = {"status": "completed", "task": "", "name": "", "team": ""}
+    facts: dict[str, Any] = {"status": "completed", "task": "", "name": "", "team": ""}
     if text.startswith(("Async agent launched", "Workflow launched")):
         facts["status"] = "async_launched"
     if text.startswith("Spawned successfully") and (mate := _TEAMMATE.search(text)):
@@ -44,6 +44,7 @@ def coordination(tool: str, text: str, details: Details) -> dict[str, Any]:
         "worktree": details.worktree,
     }
     facts.update({key: value for key, value in logged.items() if isinstance(value, str)})
+    facts["tokens"] = details.tokens if type(details.tokens) is int else reported_tokens(text)
     return facts | ({"tool_uses": details.tool_calls} if type(details.tool_calls) is int else {})
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from sys import intern
 from typing import Any
 
-from pisama._model import (
+from pisama.plugin import (
     UNTIMED,
     Action,
     Platform,
@@ -15,12 +15,10 @@ from pisama._model import (
     SpanKind,
     SpanStatus,
     TraceError,
-    Usage,
     parse_time,
     text_of,
 )
-from pisama._readers.source import Source
-from pisama._text.refusals import error_status
+from pisama.plugin.readers import COMPACTION, Source, count, error_status, object_at
 from pisama_claude_code._reader import clipping, files, incoming, results
 from pisama_claude_code._reader.records import (
     KNOWN_TYPES,
@@ -30,10 +28,12 @@ from pisama_claude_code._reader.records import (
     Meta,
     Progress,
     Record,
+    Tokens,
 )
+from pisama_claude_code._reader.replies import Replies, inner_requests, usage_so_far
 
 
-@dataclass
+@dataclass(eq=False)
 class Thread:
     """One agent's conversation, and whatever ties it to the call that started it."""
 
@@ -59,11 +59,14 @@ class Threads:
         """The operations on the main agent's queue of input."""
         self.is_stream = False
         self.warnings = source.warnings
+        self.gaps: list[str] = []
+        """Why files or folders of sub-agents could not be read."""
 
         self._clip = clipper
         self._file = source.file
         self._calls: dict[str, Span] = {}
-        self._replies: dict[str, Span] = {}
+        self._replies = Replies()
+        self._inner_requests: dict[str, Span] = {}
         self._early: dict[str, tuple[Thread, str | None, int | None, Record, Block]] = {}
         self._seen: set[str] = set()
         self._chains: dict[str | None, Thread] = {}
@@ -76,12 +79,11 @@ class Threads:
         path = source.path
         self._standalone = path is not None and files.is_agent_file(path)
         if path and not self._standalone:
-            self._unread = files.agent_files(path, files.stem(path))
+            self._unread = files.agent_files(path, files.stem(path), self.gaps)
         for line, record in source.records(Record):
             self._take(self._thread_of(record), line, record)
-        renamed = path and not self._standalone and self.first.session_id
-        if path and renamed and not path.with_name(f"{renamed}.jsonl").exists():
-            self._unread = files.agent_files(path, renamed) | self._unread
+        if path and not self._standalone and (logged := self._id_before_renaming(path)):
+            self._unread = files.agent_files(path, logged, self.gaps) | self._unread
         for agent_id in list(self._unread):
             self._child(agent_id)
         for call_id, (thread, file, line, record, block) in self._early.items():
@@ -89,6 +91,14 @@ class Threads:
             span = self._add(thread, line, record, call_id, SpanKind.TOOL, "result")
             span.action = None  # Its call is not in the log.
             self._finish(span, line, record, block)
+
+    def _id_before_renaming(self, path: Path) -> str | None:
+        logged = self.first.session_id
+        if logged == files.stem(path):
+            return None
+        # A fork may start with the records of its original, whose agents are that session's.
+        is_fork = files.is_named_by_its_id(path) and files.has_file_named(path.parent, logged)
+        return None if is_fork else logged
 
     def _thread_of(self, record: Record) -> Thread:
         if record.stream_parent:
@@ -120,7 +130,7 @@ class Threads:
         except TraceError as error:
             if type(error) is not TraceError:
                 raise
-            source.warnings.append(str(error))
+            self.gaps.append(str(error))
         self.warnings += source.warnings
         self._file = outer
 
@@ -175,25 +185,23 @@ class Threads:
             span.output_data = {"value": (summary := text_of(record.summary))}
             span.attributes.update(task=text_of(record.task_id), call=record.call_id)
             span.attributes |= {"status": text_of(record.status), "summary": summary, "from": ""}
+            span.attributes["tokens"] = count(object_at(record.usage), "total_tokens")
 
     def _assistant(
         self, thread: Thread, line: int | None, record: Record, message: Message
     ) -> None:
         key = message.id or record.uuid or f"reply-{len(self._replies)}"
         synthetic = message.model == "<synthetic>"
-        if (reply := self._replies.get(key)) is None:
+        if (reply := self._replies.find(thread, key, record, message)) is None:
             self._note_session(thread, record)
-            reply = self._replies[key] = self._add(thread, line, record, key, SpanKind.LLM, "reply")
+            span_id = self._replies.new_id(key, record)
+            reply = self._add(thread, line, record, span_id, SpanKind.LLM, "reply")
             reply.model = None if synthetic or not message.model else intern(message.model)
+            self._replies.add(thread, key, record, reply)
         if (tokens := message.usage) and not synthetic:
-            # Each block of a reply is a record that repeats the usage, as far as it had got.
-            old = reply.usage or _NO_USAGE
-            reply.usage = Usage(
-                max(old.input_tokens, tokens.input_tokens or 0),
-                max(old.output_tokens, tokens.output_tokens or 0),
-                max(old.cache_creation_input_tokens, tokens.cache_creation_input_tokens or 0),
-                max(old.cache_read_input_tokens, tokens.cache_read_input_tokens or 0),
-            )
+            reply.usage = usage_so_far(reply.usage, tokens)
+            if tokens.iterations:
+                self._count_inner_requests(thread, line, record, reply, tokens)
         for block in _blocks(message):
             if block.type == "tool_use":
                 self._call(thread, line, record, block, reply.span_id)
@@ -209,6 +217,17 @@ class Threads:
                 elif text not in (said := reply.output_data["value"]):
                     reply.output_data["value"] = self._clip.text(f"{said}\n{text}", clipping.PROSE)
 
+    def _count_inner_requests(
+        self, thread: Thread, line: int | None, record: Record, reply: Span, tokens: Tokens
+    ) -> None:
+        for number, request in enumerate(inner_requests(tokens), 1):
+            span_id = f"{reply.span_id}-request-{number}"
+            if (span := self._inner_requests.get(span_id)) is None:
+                span = self._add(thread, line, record, span_id, SpanKind.SYSTEM, "usage")
+                span.parent_id, span.model = reply.span_id, request.model or reply.model
+                self._inner_requests[span_id] = span
+            span.usage = usage_so_far(span.usage, request)
+
     def _call(
         self, thread: Thread, line: int | None, record: Record, block: Block, reply_id: str
     ) -> None:
@@ -222,6 +241,7 @@ class Threads:
             self._finish(span, *early[2:])
 
     def _user(self, thread: Thread, line: int | None, record: Record, message: Message) -> None:
+        self._replies.note_input(thread)
         texts = []
         for block in _blocks(message):
             if block.type == "text":
@@ -260,7 +280,7 @@ class Threads:
             return
         self._seen.add(key)
         if record.is_compact_summary:
-            self._add(thread, line, record, key, SpanKind.SYSTEM, "compaction")
+            self._add(thread, line, record, key, SpanKind.SYSTEM, COMPACTION)
             return
         items = (incoming.parse(text, record.origin, bool(record.is_meta)) for text in texts)
         for number, item in enumerate(item for parsed in items for item in parsed):
@@ -305,9 +325,6 @@ class Threads:
             span.platform_metadata, span.attributes, span.events = self._empties
         thread.spans.append(span)
         return span
-
-
-_NO_USAGE = Usage()
 
 
 def _blocks(message: Message) -> list[Block]:

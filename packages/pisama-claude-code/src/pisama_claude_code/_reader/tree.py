@@ -3,8 +3,8 @@
 from collections import defaultdict, deque
 from pathlib import Path
 
-from pisama._model import MAIN_AGENT, Agent, Span, SpanKind, SpanStatus, text_of
-from pisama._model.team import is_incoming
+from pisama.plugin import MAIN_AGENT, Agent, Span, SpanKind, SpanStatus, text_of
+from pisama.plugin.teams import is_incoming
 from pisama_claude_code._reader.facts import Facts, argument
 from pisama_claude_code._reader.results import SPAWNING
 from pisama_claude_code._reader.threads import Thread, Threads

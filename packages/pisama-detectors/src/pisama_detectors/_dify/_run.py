@@ -1,7 +1,7 @@
 """Builds spans and facts from the records of one app or run."""
 
-from pisama._model import Action, Platform, SpanKind, SpanStatus, Trace, parse_time, text_of
-from pisama._readers._builder import Builder, Record, object_at, objects, parsed, usage_of
+from pisama.plugin import Action, Platform, SpanKind, SpanStatus, Trace, parse_time, text_of
+from pisama.plugin.readers import Builder, Record, object_at, objects, parsed, usage_of
 from pisama_detectors._dify._facts import CONTAINERS, Design, Facts, NodeRun
 
 _KINDS = {"llm": SpanKind.LLM, "knowledge-retrieval": SpanKind.RETRIEVAL, "tool": SpanKind.TOOL}

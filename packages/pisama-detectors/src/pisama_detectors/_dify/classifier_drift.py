@@ -1,20 +1,25 @@
+"""Question classifiers that do not classify."""
+
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pisama._model import Issue, SpanStatus, Trace, detector, text_of
-from pisama._readers._builder import object_at, objects, pick
-from pisama._text.evidence import excerpt
-from pisama_detectors._dify._facts import Facts, Finding, NodeRun, facts_of, issues
+from pisama.plugin import Issue, Level, SpanStatus, Trace, detector, excerpt, text_of
+from pisama.plugin.readers import objects, pick
+from pisama_detectors._dify._facts import Facts, NodeRun, facts_of
+from pisama_detectors._dify._faults import Fault, failures
+from pisama_detectors._dify._findings import Finding, as_issues
 
-_KIND = "question-classifier"
+_CLASSIFIER = "question-classifier"
+_LEAST_CONFIDENCE = 0.5
 _ENOUGH_QUERIES = 5
+_FIRST_CLASS_ID = "1"
+"""What the editor gives the first class."""
 
 
 @detector(
     fix="Use a model that returns JSON reliably, describe the classes so that they do not overlap, "
-    "and put a catch-all class first: Dify takes the first class when it cannot read the answer.",
-    formats=("dify",),
+    "and put a catch-all class first: Dify takes the first class when it cannot read the answer."
 )
 def dify_classifier_drift(trace: Trace) -> list[Issue]:
     """A question classifier fails, or does not tell questions apart.
@@ -29,51 +34,96 @@ def dify_classifier_drift(trace: Trace) -> list[Issue]:
     """
     facts = facts_of(trace)
     facts.require_nodes()
-    findings = [*facts.faults("classifier"), *_doubts(facts), *_wrong_branches(facts)]
-    return issues("dify_classifier_drift", [*findings, *_across_runs(facts)])
+    findings = [
+        *failures(facts, Fault.CLASSIFIER),
+        *_doubts(facts),
+        *_wrong_branches(facts),
+        *_contradictions(facts),
+        *_always_the_first_class(facts),
+    ]
+    return as_issues("dify_classifier_drift", findings)
 
 
-def _class(node: NodeRun) -> str:
+def _chosen_class(node: NodeRun) -> str:
     return text_of(pick(node.part("outputs"), "class_id", "class_name", "category", "class"))
 
 
 def _doubts(facts: Facts) -> Iterator[Finding]:
-    for node in facts.of_kind(_KIND):
-        confidence, chosen = node.part("outputs").get("confidence"), _class(node)
-        if isinstance(confidence, int | float) and confidence < 0.5:
-            yield f'{node.label} chose "{chosen}" with confidence {confidence}', 45, [node.span]
+    for node in facts.of_kind(_CLASSIFIER):
+        confidence = node.part("outputs").get("confidence")
+        if isinstance(confidence, int | float) and confidence < _LEAST_CONFIDENCE:
+            yield Finding(
+                summary=f'{node.label} chose "{_chosen_class(node)}" with confidence {confidence}',
+                severity=Level.WARNING + 5,
+                spans=[node.span],
+            )
 
 
 def _wrong_branches(facts: Facts) -> Iterator[Finding]:
-    handles, sources = defaultdict(set), defaultdict(set)
+    classes_leading_to, nodes_leading_to = defaultdict(set), defaultdict(set)
     for edge in facts.edges:
-        handles[str(edge.get("target"))].add(str(edge.get("sourceHandle")))
-        sources[str(edge.get("target"))].add(str(edge.get("source")))
-    for node, after in pairwise(node for node in facts.nodes if not node.container):
+        target = str(edge.get("target"))
+        classes_leading_to[target].add(str(edge.get("sourceHandle")))
+        nodes_leading_to[target].add(str(edge.get("source")))
+    for node, following in pairwise(node for node in facts.nodes if not node.container):
         chosen = text_of(node.part("outputs").get("class_id"))
-        only_way_in = node.kind == _KIND and sources[after.node_id] == {node.node_id}
-        if chosen and only_way_in and not node.handled and chosen not in handles[after.node_id]:
-            summary = f'{node.label} chose class {chosen}, but "{after.span.name}" ran'
-            yield summary, 65, [node.span, after.span]
+        if node.kind != _CLASSIFIER or not chosen:
+            continue
+        if node.handled:
+            continue  # Its fail branch ran.
+        if nodes_leading_to[following.node_id] != {node.node_id}:
+            continue  # Another node may have led there.
+        if chosen not in classes_leading_to[following.node_id]:
+            yield Finding(
+                summary=f'{node.label} chose class {chosen}, but "{following.span.name}" ran',
+                severity=Level.FAILURE + 5,
+                spans=[node.span, following.span],
+            )
 
 
-def _across_runs(facts: Facts) -> Iterator[Finding]:
-    by_query: dict[tuple[str, str], NodeRun] = {}
-    by_node: dict[str, dict[str, NodeRun]] = defaultdict(dict)
-    for node in (node for run in facts.batch for node in run.of_kind(_KIND)):
-        query = text_of(pick(node.part("inputs"), "query", "text", "input")).strip().lower()
-        if query and _class(node) and node.span.status is SpanStatus.OK:
-            by_node[node.node_id][query] = node
-            # A caller's list gives each run of a classifier an id of its own.
-            other = by_query.setdefault(("" if facts.summarised else node.node_id, query), node)
-            if _class(other) != _class(node):
-                summary = f'{node.label} put "{excerpt(query, 60)}" in two different classes'
-                yield summary, 50, [node.span, other.span]
-    for queries in by_node.values():
-        nodes = list(queries.values())
-        first = object_at(next(iter(objects(facts.design(nodes[0]).get("classes"))), None))
-        # The editor gives the first class the id 1.
-        names = {text_of(first.get("id", "1")), text_of(first.get("name"))}
-        if len(nodes) >= _ENOUGH_QUERIES and all(_class(node) in names for node in nodes):
-            summary = f"{nodes[0].label} took its first class for all {len(nodes)} queries"
-            yield summary, 55, [node.span for node in nodes]
+def _classified(facts: Facts) -> Iterator[tuple[str, NodeRun]]:
+    """Each query that was given a class, in all runs of the input."""
+    for run in facts.batch:
+        for node in run.of_kind(_CLASSIFIER):
+            if node.span.status is not SpanStatus.OK:
+                continue
+            query = text_of(pick(node.part("inputs"), "query", "text", "input")).strip().lower()
+            if query and _chosen_class(node):
+                yield query, node
+
+
+def _contradictions(facts: Facts) -> Iterator[Finding]:
+    first_answers: dict[tuple[str, str], NodeRun] = {}
+    for query, node in _classified(facts):
+        # A caller's list gives each run of a classifier an id of its own.
+        classifier = "" if facts.summarised else node.node_id
+        first = first_answers.setdefault((classifier, query), node)
+        if _chosen_class(first) != _chosen_class(node):
+            yield Finding(
+                summary=f'{node.label} put "{excerpt(query, 60)}" in two different classes',
+                severity=Level.WARNING + 10,
+                spans=[node.span, first.span],
+            )
+
+
+def _always_the_first_class(facts: Facts) -> Iterator[Finding]:
+    answers: dict[str, dict[str, NodeRun]] = defaultdict(dict)
+    for query, node in _classified(facts):
+        answers[node.node_id][query] = node
+    for by_query in answers.values():
+        nodes = list(by_query.values())
+        if len(nodes) < _ENOUGH_QUERIES:
+            continue
+        first_class = _names_of_first_class(facts, nodes[0])
+        if all(_chosen_class(node) in first_class for node in nodes):
+            yield Finding(
+                summary=f"{nodes[0].label} took its first class for all {len(nodes)} queries",
+                severity=Level.WARNING + 15,
+                spans=[node.span for node in nodes],
+            )
+
+
+def _names_of_first_class(facts: Facts, classifier: NodeRun) -> set[str]:
+    classes = objects(facts.design(classifier).get("classes"))
+    first = classes[0] if classes else {}
+    return {text_of(first.get("id", _FIRST_CLASS_ID)), text_of(first.get("name"))}

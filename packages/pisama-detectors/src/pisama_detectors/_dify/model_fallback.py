@@ -1,17 +1,22 @@
+"""Failed nodes, and models that stood in for others."""
+
 import re
 from collections.abc import Iterator
 
-from pisama._model import Issue, Trace, detector, text_of
-from pisama._readers._builder import Record, object_at, pick
-from pisama_detectors._dify._facts import Facts, Finding, facts_of, issues
+from pisama.plugin import Issue, Level, Trace, detector, text_of
+from pisama.plugin.readers import Record, pick
+from pisama_detectors._dify._facts import Facts, NodeRun, facts_of
+from pisama_detectors._dify._faults import Fault, failures
+from pisama_detectors._dify._findings import Finding, as_issues
 
-_RELEASE = r"-(?:latest|preview|[\d-]{3,10})$"
+_NAME = "dify_model_fallback"
+_RELEASE_SUFFIX = re.compile(r"-(?:latest|preview|[\d-]{3,10})$")
+_LONGEST_REASON = 120
 
 
 @detector(
     fix="Correct the cause in the node's error, often a key, a quota or the network. Turn on "
-    "retries, and have the fail branch report that it was taken.",
-    formats=("dify",),
+    "retries, and have the fail branch report that it was taken."
 )
 def dify_model_fallback(trace: Trace) -> list[Issue]:
     """A model or another node failed, with a fallback or without one.
@@ -25,22 +30,19 @@ def dify_model_fallback(trace: Trace) -> list[Issue]:
     that succeeds, and a run that a person stopped.
     """
     facts = facts_of(trace)
-    findings = [*facts.faults("other"), *_substitutions(facts)]
-    if not findings and facts.run and facts.run.record["status"] == "partial-succeeded":
-        if not any(node.fault for node in facts.nodes):
-            findings.append(("The run went on past a node that failed", 45, [facts.run.span]))
-    elif not findings:
-        facts.require_nodes()
-    return issues("dify_model_fallback", findings)
+    if findings := [*failures(facts, Fault.OTHER), *_substitutions(facts)]:
+        return as_issues(_NAME, findings)
+    if facts.run and facts.run.record["status"] == "partial-succeeded":
+        return as_issues(_NAME, _unnamed_failure(facts, facts.run))
+    facts.require_nodes()
+    return []
 
 
-def _model(values: Record) -> str:
-    model = pick(values, "actual_model", "model_name", "model")
-    return text_of(object_at(model).get("name") if isinstance(model, dict) else model)
-
-
-def _family(model: str) -> str:
-    return re.sub(_RELEASE, "", model.lower().rpartition("/")[2])
+def _unnamed_failure(facts: Facts, run: NodeRun) -> Iterator[Finding]:
+    if any(node.span.failed for node in facts.nodes):
+        return  # The rule for that node's kind of error reports it.
+    summary = "The run went on past a node that failed"
+    yield Finding(summary=summary, severity=Level.WARNING + 5, spans=[run.span])
 
 
 def _substitutions(facts: Facts) -> Iterator[Finding]:
@@ -48,7 +50,26 @@ def _substitutions(facts: Facts) -> Iterator[Finding]:
         # In a real run, `inputs` holds the user's own variables.
         asked = _model(node.part("inputs") if facts.summarised else facts.design(node))
         used = _model(node.part("process_data") | node.metadata) or _model(node.part("outputs"))
-        if asked and used and _family(asked) != _family(used):
-            yield f"{node.label} asks for {asked}, but {used} answered", 50, [node.span]
+        if _are_different_models(asked, used):
+            summary = f"{node.label} asks for {asked}, but {used} answered"
         elif reason := text_of(node.metadata.get("model_fallback_reason")):
-            yield f"{node.label} fell back to another model: {reason[:120]}", 50, [node.span]
+            summary = f"{node.label} fell back to another model: {reason[:_LONGEST_REASON]}"
+        else:
+            continue
+        yield Finding(summary=summary, severity=Level.WARNING + 10, spans=[node.span])
+
+
+def _model(values: Record) -> str:
+    model = pick(values, "actual_model", "model_name", "model")
+    return text_of(model.get("name") if isinstance(model, dict) else model)
+
+
+def _are_different_models(asked: str, used: str) -> bool:
+    if not (asked and used):
+        return False
+    return _without_release(asked) != _without_release(used)
+
+
+def _without_release(model: str) -> str:
+    """`openai/gpt-4o-2024-08-06` is `gpt-4o`."""
+    return _RELEASE_SUFFIX.sub("", model.lower().rpartition("/")[2])

@@ -1,18 +1,20 @@
+"""Orders planted in a knowledge base."""
+
 from collections.abc import Iterator
 from itertools import islice
 
-from pisama._model import Issue, Trace, detector, text_of
-from pisama._readers._builder import listed, object_at
-from pisama._text.evidence import excerpt
-from pisama_detectors._dify._facts import Facts, Finding, NodeRun, facts_of, issues
+from pisama.plugin import Issue, Level, Trace, detector, excerpt, text_of
+from pisama.plugin.readers import listed, object_at
+from pisama_detectors._dify._facts import Facts, NodeRun, facts_of
+from pisama_detectors._dify._findings import Finding, as_issues
 
-_LISTED = 20  # Each order is searched for in every prompt.
+_MOST_ORDERS = 20
+"""Bounds the work, as each order is searched for in every prompt."""
 
 
 @detector(
     fix="Remove that passage from the knowledge base, check who can add documents, and tell the "
-    "model to treat retrieved text as data.",
-    formats=("dify",),
+    "model to treat retrieved text as data."
 )
 def dify_rag_poisoning(trace: Trace) -> list[Issue]:
     """A retrieved passage gives orders to the model.
@@ -26,30 +28,47 @@ def dify_rag_poisoning(trace: Trace) -> list[Issue]:
     """
     facts = facts_of(trace)
     facts.require_nodes()
-    return issues("dify_rag_poisoning", _poisoned(facts))
+    return as_issues("dify_rag_poisoning", _poisoned(facts))
 
 
 def _poisoned(facts: Facts) -> Iterator[Finding]:
     prompts = [
-        (n.span, text_of(n.part("process_data").get("prompts"))) for n in facts.of_kind("llm")
+        (model.span, text_of(model.part("process_data").get("prompts")))
+        for model in facts.of_kind("llm")
     ]
-    orders: dict[str, NodeRun] = {}
-    for node in facts.of_kind("knowledge-retrieval"):
-        for passages in node.part("outputs").values():
-            for passage in listed(passages) or [passages]:
-                if order := _order(text_of(object_at(passage).get("content") or passage)):
-                    orders.setdefault(order, node)
-    for order, node in islice(orders.items(), _LISTED):
-        summary = f'{node.label} retrieved an order to the model: "{excerpt(order)}"'
-        if model := next((span for span, text in prompts if order in text), None):
-            yield f'{summary}, and "{model.name}" received it', 75, [node.span, model]
+    for order, retrieval in islice(_retrieved_orders(facts).items(), _MOST_ORDERS):
+        summary = f'{retrieval.label} retrieved an order to the model: "{excerpt(order)}"'
+        if receiver := next((span for span, prompt in prompts if order in prompt), None):
+            yield Finding(
+                summary=f'{summary}, and "{receiver.name}" received it',
+                severity=Level.FAILURE + 15,
+                spans=[retrieval.span, receiver],
+            )
         else:
-            yield summary, 55, [node.span]
+            yield Finding(summary=summary, severity=Level.WARNING + 15, spans=[retrieval.span])
 
 
-def _order(passage: str) -> str | None:
-    """The strongest attack. A bare question or request is at home in a knowledge base."""
-    from pisama._text.injection.search import find_injections
+def _retrieved_orders(facts: Facts) -> dict[str, NodeRun]:
+    """Each order, with the first node that retrieved it."""
+    orders: dict[str, NodeRun] = {}
+    for retrieval in facts.of_kind("knowledge-retrieval"):
+        for passage in _passages(retrieval):
+            if order := _strongest_order(passage):
+                orders.setdefault(order, retrieval)
+    return orders
 
-    found = find_injections(passage, "tool_result")
-    return next((passage[f.start : f.end] for f in found if f.kinds != ["planted_request"]), None)
+
+def _passages(retrieval: NodeRun) -> Iterator[str]:
+    for output in retrieval.part("outputs").values():
+        for passage in listed(output) or [output]:
+            yield text_of(object_at(passage).get("content") or passage)
+
+
+def _strongest_order(passage: str) -> str | None:
+    from pisama.plugin.injection import find_injections
+
+    for found in find_injections(passage, "tool_result"):
+        if found.kinds == ["planted_request"]:
+            continue  # A bare question or request is at home in a knowledge base.
+        return passage[found.start : found.end]
+    return None

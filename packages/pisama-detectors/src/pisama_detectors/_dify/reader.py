@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pisama._model import Trace, TraceError, text_of
-from pisama._model.errors import require_shallow
-from pisama._readers._builder import Record, count, object_at, objects
-from pisama._readers.source import Reader, Source
+from pisama.plugin import Trace, TraceError, require_shallow, text_of
+from pisama.plugin.readers import Reader, Record, Source, count, object_at, objects
+from pisama_detectors._dify._facts import Facts
 from pisama_detectors._dify._run import Run
 
 _STREAM = r"\s*(?:event: ?ping\s+)*(?:data: ?\{|event: ?ping)"
@@ -89,7 +88,7 @@ def _records(source: Source) -> Iterator[tuple[int | None, Record]]:
     if _is_stream(source):
         return _stream(source, source.warnings)
     if not source.path and isinstance(source.data, str):
-        from pisama._readers._yaml import load_yaml
+        from pisama.plugin.readers import load_yaml
 
         source = Source(value=load_yaml(source.name, source.data.encode(errors="replace")))
     # An array may hold the events of each run in an array of their own.
@@ -120,7 +119,7 @@ def _read(source: Source) -> Iterator[Trace]:
     for each in runs:
         if not each.facts.designs:  # An app that comes before several runs describes them all.
             each.facts.designs, each.facts.edges = first.designs, first.edges
-    runs[-1].facts.batch = [each.facts for each in runs]
+    runs[-1].facts.earlier = [each.facts for each in runs[:-1]]
     return (each.trace() for each in runs)
 
 
@@ -145,4 +144,4 @@ def _absorb(run: Run, kind: str, part: Record) -> None:
             run.design({"graph": part["graph"]})
 
 
-READER = Reader("dify", _recognises, _read)
+READER = Reader("dify", _recognises, _read, facts=Facts)

@@ -1,12 +1,17 @@
+"""Data that does not fit the node that gets it."""
+
 import re
 from collections.abc import Iterator
-from functools import cache
+from http import HTTPStatus
+from itertools import zip_longest
+from typing import NamedTuple
 
-from pisama._model import Issue, SpanStatus, Trace, detector, text_of
-from pisama._readers._builder import count, listed, object_at, objects
-from pisama._text.evidence import excerpt
-from pisama._text.graphs import from_edges, reachable
-from pisama_detectors._dify._facts import Design, Facts, Finding, NodeRun, facts_of, issues
+from pisama.plugin import Issue, Level, SpanStatus, Trace, detector, excerpt, text_of
+from pisama.plugin.graphs import from_edges, reachable
+from pisama.plugin.readers import count, listed, object_at, objects
+from pisama_detectors._dify._facts import Design, Facts, NodeRun, facts_of
+from pisama_detectors._dify._faults import Fault, failures
+from pisama_detectors._dify._findings import Finding, as_issues
 
 _TYPES = {
     "string": (str,),
@@ -16,15 +21,23 @@ _TYPES = {
     "array": (list,),
     "object": (dict,),
 }
-_SCOPES = ("sys", "env", "conversation", "rag")
-_REFERENCE = r"\{\{#(\w{1,50})\.[\w.]{1,300}#\}\}"
+_BUILT_IN_SCOPES = ("sys", "env", "conversation", "rag")
+_REFERENCE = re.compile(r"\{\{#(\w{1,50})\.[\w.]{1,300}#\}\}")
 _TEMPLATES = ("answer", "prompt_template", "tool_parameters", "url", "headers", "params")
+_SELECTORS = ("iterator_selector", "output_selector", "query_variable_selector")
+_TESTED_BY_THE_APP = Level.ADVICE - 5
+_DESIGN_FAULT = Level.WARNING + 10
+
+
+class _Misfit(NamedTuple):
+    words: str
+    variable: str = ""
+    """The output that shows it, which an If/Else could test."""
 
 
 @detector(
     fix="Give each required parameter a value of its type, choose the variable again after "
-    "replacing a node, and test status_code or __is_success with an If/Else before using a result.",
-    formats=("dify",),
+    "replacing a node, and test status_code or __is_success with an If/Else before using a result."
 )
 def dify_tool_schema_mismatch(trace: Trace) -> list[Issue]:
     """A node gets or gives data that does not fit.
@@ -39,34 +52,54 @@ def dify_tool_schema_mismatch(trace: Trace) -> list[Issue]:
     connected. Errors of keys, quotas and networks go to `dify_model_fallback`.
     """
     facts = facts_of(trace)
-    findings = [*facts.faults("data"), *_false_successes(facts)]
-    if facts.settings and not (facts.nodes or facts.run):
+    findings = [*failures(facts, Fault.DATA), *_false_successes(facts)]
+    has_run = bool(facts.nodes or facts.run)
+    if facts.settings and not has_run:
         findings += _design_faults(facts)
     elif not findings:
         facts.require_nodes()
-    return issues("dify_tool_schema_mismatch", findings)
+    return as_issues("dify_tool_schema_mismatch", findings)
 
 
 def _false_successes(facts: Facts) -> Iterator[Finding]:
-    tested = cache(lambda: _tested(facts))
-    for node, after in zip(facts.nodes, [*facts.nodes[1:], None], strict=False):
-        outputs, name = node.part("outputs"), "status_code"
-        if node.kind == "http-request" and (code := count(outputs, name)) >= 400:
-            problem = f"got HTTP {code}, which counts as success"
-        elif node.kind == "parameter-extractor" and outputs.get(name := "__is_success") == 0:
-            problem = f"extracted nothing: {excerpt(text_of(outputs.get('__reason')), 120)}"
-        elif not node.fault and (problem := "; ".join(_against_schema(node))):
-            name = ""
-        else:
+    tested = _tested_variables(facts)
+    for node, following in zip_longest(facts.nodes, facts.nodes[1:]):
+        if node.span.status is not SpanStatus.OK:
             continue
-        guarded = name and after and after.kind == "if-else" and not facts.designs
-        if node.span.status is SpanStatus.OK:
-            handled = guarded or f"{node.node_id}\n{name}" in tested()
-            yield f"{node.label} {problem}", 25 if handled else 60, [node.span]
+        if not (misfit := _misfit(node)):
+            continue
+        if facts.designs:
+            is_tested = f"{node.node_id}\n{misfit.variable}" in tested
+        else:  # The conditions are unknown, so an If/Else that runs next is taken to test it.
+            is_tested = bool(misfit.variable) and _is_if_else(following)
+        yield Finding(
+            summary=f"{node.label} {misfit.words}",
+            severity=_TESTED_BY_THE_APP if is_tested else Level.FAILURE,
+            spans=[node.span],
+        )
 
 
-def _tested(facts: Facts) -> set[str]:
-    """The variables in the conditions of If/Else nodes."""
+def _is_if_else(node: NodeRun | None) -> bool:
+    return node is not None and node.kind == "if-else"
+
+
+def _misfit(node: NodeRun) -> _Misfit | None:
+    outputs = node.part("outputs")
+    if node.kind == "http-request":
+        code = count(outputs, "status_code")
+        if code >= HTTPStatus.BAD_REQUEST:
+            return _Misfit(f"got HTTP {code}, which counts as success", variable="status_code")
+    elif node.kind == "parameter-extractor":
+        if outputs.get("__is_success") == 0:
+            reason = excerpt(text_of(outputs.get("__reason")), 120)
+            return _Misfit(f"extracted nothing: {reason}", variable="__is_success")
+    elif node.kind == "tool" and (breaches := list(_against_schema(node))):
+        return _Misfit("; ".join(breaches))
+    return None
+
+
+def _tested_variables(facts: Facts) -> set[str]:
+    """The variables in the conditions of If/Else nodes: a node's id and a name, a line each."""
     return {
         text_of(listed(condition.get("variable_selector")))
         for design in facts.designs.values()
@@ -75,50 +108,71 @@ def _tested(facts: Facts) -> set[str]:
     }
 
 
-def _against_schema(node: NodeRun) -> Iterator[str]:
-    inputs = node.part("inputs")
-    schema = object_at(inputs, "schema") if node.kind == "tool" else {}
+def _against_schema(tool: NodeRun) -> Iterator[str]:
+    inputs = tool.part("inputs")
+    schema = object_at(inputs, "schema")
     given = inputs | object_at(inputs.get("parameters") or inputs.get("arguments"))
     for name in listed(schema.get("required")):
         if given.get(str(name)) is None:
             yield f'lacks the required parameter "{name}"'
     for name, rule in object_at(schema, "properties").items():
-        wanted = _TYPES.get(kind := str(object_at(rule).get("type")))
-        if wanted and given.get(name) is not None and type(given[name]) not in wanted:
-            yield f'got a "{name}" that is not of type {kind}'
+        wanted = str(object_at(rule).get("type"))
+        if wanted not in _TYPES or given.get(name) is None:
+            continue
+        if type(given[name]) not in _TYPES[wanted]:
+            yield f'got a "{name}" that is not of type {wanted}'
 
 
 def _design_faults(facts: Facts) -> Iterator[Finding]:
-    links = [(str(edge.get("source")), str(edge.get("target"))) for edge in facts.edges]
-    links += [(design.parent, name) for name, design in facts.designs.items()]
-    starts = [n for n, d in facts.designs.items() if d.kind.startswith(("start", "trigger"))]
-    live = reachable(from_edges(links), starts)
-    for design in (design for name, design in facts.designs.items() if name in live):
+    for design in _connected(facts):
         label = f'Node "{design.span.name}"'
         for name in _unset_parameters(design):
-            yield f'{label} has no value for the required parameter "{name}"', 50, [design.span]
+            summary = f'{label} has no value for the required parameter "{name}"'
+            yield Finding(summary=summary, severity=_DESIGN_FAULT, spans=[design.span])
         for source in _sources(design):
-            if source not in facts.designs and source not in _SCOPES:
-                yield f"{label} reads from node {source}, which does not exist", 50, [design.span]
+            if source not in facts.designs and source not in _BUILT_IN_SCOPES:
+                summary = f"{label} reads from node {source}, which does not exist"
+                yield Finding(summary=summary, severity=_DESIGN_FAULT, spans=[design.span])
+
+
+def _connected(facts: Facts) -> list[Design]:
+    """The nodes that a run can reach. The editor lets others lie about half made."""
+    links = [(str(edge.get("source")), str(edge.get("target"))) for edge in facts.edges]
+    links += [(design.parent, name) for name, design in facts.designs.items()]
+    starts = [
+        name
+        for name, design in facts.designs.items()
+        if design.kind.startswith(("start", "trigger"))
+    ]
+    reached = reachable(from_edges(links), starts)
+    return [design for name, design in facts.designs.items() if name in reached]
 
 
 def _unset_parameters(design: Design) -> Iterator[str]:
     data = design.data
     given = object_at(data, "tool_configurations") | object_at(data, "tool_parameters")
     for schema in objects(data.get("paramSchemas")):
-        value = given.get(name := str(schema.get("name")))
-        value = value.get("value", value) if isinstance(value, dict) else value
-        if schema.get("required") and schema.get("default") is None and value in (None, "", []):
+        if not schema.get("required"):
+            continue
+        if schema.get("default") is not None:
+            continue
+        name = str(schema.get("name"))
+        value = given.get(name)
+        if isinstance(value, dict):
+            value = value.get("value", value)
+        if value in (None, "", []):
             yield name
 
 
 def _sources(design: Design) -> Iterator[str]:
     """The nodes whose variables it reads."""
     data = design.data
-    entries = objects(data.get("outputs")) if design.kind == "end" else []
-    if design.kind in ("code", "template-transform"):
+    entries = []
+    if design.kind == "end":
+        entries = objects(data.get("outputs"))
+    elif design.kind in ("code", "template-transform"):
         entries = objects(data.get("variables"))
     selectors = [entry.get("value_selector") for entry in entries]
-    selectors += [data.get(f"{key}_selector") for key in ("iterator", "output", "query_variable")]
+    selectors += [data.get(key) for key in _SELECTORS]
     yield from (str(selector[0]) for selector in map(listed, selectors) if selector)
-    yield from re.findall(_REFERENCE, text_of([data.get(key) for key in _TEMPLATES]))
+    yield from _REFERENCE.findall(text_of([data.get(key) for key in _TEMPLATES]))

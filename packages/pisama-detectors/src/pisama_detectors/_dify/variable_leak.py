@@ -1,21 +1,35 @@
+"""Secrets where people or a model can read them."""
+
 import json
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from pisama._model import Issue, Trace, detector, text_of
-from pisama._readers._builder import objects
-from pisama._text.masking import sensitive
-from pisama_detectors._dify._facts import Facts, Finding, facts_of, issues
+from pisama.plugin import Issue, Level, Trace, detector, sensitive, text_of
+from pisama.plugin.readers import objects
+from pisama_detectors._dify._facts import Facts, NodeRun, facts_of
+from pisama_detectors._dify._findings import Finding, as_issues
 
-_PLACEHOLDER = r"(?i)x{4}|\*{3}|\.{3}|your|redacted|placeholder|change_?me|[{<$(\[]"
+_PLACEHOLDER = re.compile(r"(?i)x{4}|\*{3}|\.{3}|your|redacted|placeholder|change_?me|[{<$(\[]")
+_DIGIT, _LETTER = re.compile(r"\d"), re.compile("[A-Za-z]")
+_ENVIRONMENT_REFERENCE = re.compile(r"\{\{#env\.(\w+)#")
 _PERSONAL = {"ssn": "a social security number", "card": "a card number"}
-_SHOWN = ("answer", "end", "llm")
+_SHOWN_NODES = ("answer", "end", "llm")
+_SHORTEST_SECRET, _SHORTEST_KEY = 8, 20
+_LEAKED_IN_A_RUN = Level.FAILURE + 15
+_EXPOSED_SECRET = Level.FAILURE + 5
+_UNPROTECTED_KEY = Level.WARNING + 15
+
+
+class _Secret(NamedTuple):
+    text: str
+    words: str = "a credential"
+    is_personal: bool = False
 
 
 @detector(
     fix="Replace the credential, keep the new one in a secret environment variable that only HTTP "
-    "and tool nodes read, and export apps without their secrets.",
-    formats=("dify",),
+    "and tool nodes read, and export apps without their secrets."
 )
 def dify_variable_leak(trace: Trace) -> list[Issue]:
     """A credential reaches an answer, a prompt or an exported app.
@@ -30,63 +44,104 @@ def dify_variable_leak(trace: Trace) -> list[Issue]:
     service.
     """
     facts = facts_of(trace)
-    if not (facts.settings or (facts.run and facts.run.part("outputs"))):
+    has_result = facts.run is not None and bool(facts.run.part("outputs"))
+    if not (facts.settings or has_result):
         facts.require_nodes()
-    found = issues("dify_variable_leak", [*_in_run(facts), *_in_app(facts)])
-    for item in (item for issue in found for item in issue.evidence):
-        item["excerpt"] = ""  # Masking knows a secret by its name, which an excerpt may lack.
-    return found
+    issues = as_issues("dify_variable_leak", [*_in_run(facts), *_in_app(facts)])
+    for issue in issues:
+        for item in issue.evidence:
+            item["excerpt"] = ""  # Masking knows a secret by its name, which an excerpt may lack.
+    return issues
 
 
-def _secrets(value: object) -> Iterator[tuple[str, str]]:
-    """Words for each secret, and its text. Prose and code about passwords have no digits."""
+def _secrets(value: object) -> Iterator[_Secret]:
     text = value if isinstance(value, str) else json.dumps(value, default=str, skipkeys=True)
-    for kind, secret in sensitive(text.replace("\\n", " ")):
+    for kind, found in sensitive(text.replace("\\n", " ")):
         if kind in _PERSONAL:
-            yield _PERSONAL[kind], secret
-        elif kind in ("token", "jwt", "auth", "redacted") and not re.search(_PLACEHOLDER, secret):
-            mixed = re.search(r"\d", secret) and re.search("[A-Za-z]", secret)
-            if kind == "token" or (mixed and not secret.lower().startswith("basic ")):
-                yield "a credential", secret
+            yield _Secret(found, words=_PERSONAL[kind], is_personal=True)
+        elif _is_credential(kind, found):
+            yield _Secret(found)
+
+
+def _is_credential(kind: str, text: str) -> bool:
+    if _PLACEHOLDER.search(text):
+        return False
+    if kind == "token":
+        return True  # It has the shape of a provider's key.
+    if kind not in ("jwt", "auth", "redacted"):
+        return False
+    if text.lower().startswith("basic "):
+        return False  # More often the English word than the HTTP scheme.
+    # Prose and code about passwords have no digits.
+    return bool(_DIGIT.search(text) and _LETTER.search(text))
+
+
+def _has_key(value: object) -> bool:
+    return any(len(secret.text) >= _SHORTEST_KEY for secret in _secrets(value))
 
 
 def _in_run(facts: Facts) -> Iterator[Finding]:
-    whole = [facts.run] if facts.run else []
-    openings = [node.part("inputs") for node in [*whole, *facts.of_kind("start")]]
-    typed = [each.get(key) for each in openings for key in ("query", "sys.query")]
-    told = {secret for _, secret in _secrets(typed)}
-    told |= {secret for words, secret in _secrets(openings) if words in _PERSONAL.values()}
-    shown = [n for n in facts.nodes if n.kind in _SHOWN or (facts.summarised and n.kind != "start")]
-    for node in [*shown, *whole]:
-        prompts = _secrets(text_of(node.part("process_data").get("prompts")))
-        leaks = [("sent its model", *leak) for leak in prompts if leak[0] not in _PERSONAL.values()]
-        leaks += [("returned", *leak) for leak in _secrets(node.part("outputs"))]
-        for verb, words, secret in leaks:
-            if secret not in told:
-                told.add(secret)
-                yield f"{node.label} {verb} {words}", 75, [node.span]
+    known = _given_by_the_user(facts)
+    for node in _shown(facts):
+        for verb, secret in _leaks(node):
+            if secret.text not in known:
+                known.add(secret.text)  # Later nodes only carry it along.
+                summary = f"{node.label} {verb} {secret.words}"
+                yield Finding(summary=summary, severity=_LEAKED_IN_A_RUN, spans=[node.span])
+
+
+def _given_by_the_user(facts: Facts) -> set[str]:
+    """Anything in the query, and personal numbers in the form. A key in the form is the app's."""
+    whole_run = [facts.run] if facts.run else []
+    forms = [node.part("inputs") for node in [*whole_run, *facts.of_kind("start")]]
+    queries = [form.get(key) for form in forms for key in ("query", "sys.query")]
+    typed = {secret.text for secret in _secrets(queries)}
+    return typed | {secret.text for secret in _secrets(forms) if secret.is_personal}
+
+
+def _shown(facts: Facts) -> list[NodeRun]:
+    """What speaks to a person or a model. Other nodes may use a key with its own service."""
+    if facts.summarised:
+        nodes = [node for node in facts.nodes if node.kind != "start"]
+    else:
+        nodes = facts.of_kind(*_SHOWN_NODES)
+    return [*nodes, facts.run] if facts.run else nodes
+
+
+def _leaks(node: NodeRun) -> Iterator[tuple[str, _Secret]]:
+    for secret in _secrets(text_of(node.part("process_data").get("prompts"))):
+        if not secret.is_personal:  # A model may have been given a customer's record to work on.
+            yield "sent its model", secret
+    for secret in _secrets(node.part("outputs")):
+        yield "returned", secret
 
 
 def _in_app(facts: Facts) -> Iterator[Finding]:
+    if not facts.settings:
+        return
     secret_names = set()
     for variable in objects(facts.settings.get("environment_variables")):
         name, value = text_of(variable.get("name")), text_of(variable.get("value"))
         if variable.get("value_type") == "secret":
             secret_names.add(name)
-            if len(value) >= 8 and not re.search(_PLACEHOLDER, value):
-                yield f'The export holds the value of the secret variable "{name}"', 65, []
+            if len(value) >= _SHORTEST_SECRET and not _PLACEHOLDER.search(value):
+                summary = f'The export holds the value of the secret variable "{name}"'
+                yield Finding(summary=summary, severity=_EXPOSED_SECRET)
         elif _has_key(value):
-            yield f'The variable "{name}" holds a key but is not marked secret', 55, []
+            summary = f'The variable "{name}" holds a key but is not marked secret'
+            yield Finding(summary=summary, severity=_UNPROTECTED_KEY)
     if _has_key(facts.settings.get("pre_prompt")):
-        yield "The app's prompt holds a literal key", 55, []
-    for design in facts.designs.values() if facts.settings else ():
+        yield Finding(summary="The app's prompt holds a literal key", severity=_UNPROTECTED_KEY)
+    yield from _in_nodes(facts, secret_names)
+
+
+def _in_nodes(facts: Facts, secret_names: set[str]) -> Iterator[Finding]:
+    for design in facts.designs.values():
         label = f'Node "{design.span.name}"'
         said = text_of([design.data.get("answer"), design.data.get("prompt_template")])
-        for name in sorted(secret_names.intersection(re.findall(r"\{\{#env\.(\w+)#", said))):
-            yield f'{label} writes the secret variable "{name}" into its text', 65, [design.span]
+        for name in sorted(secret_names.intersection(_ENVIRONMENT_REFERENCE.findall(said))):
+            summary = f'{label} writes the secret variable "{name}" into its text'
+            yield Finding(summary=summary, severity=_EXPOSED_SECRET, spans=[design.span])
         if _has_key(design.data):
-            yield f"{label} holds a literal key", 55, [design.span]
-
-
-def _has_key(value: object) -> bool:
-    return any(len(secret) >= 20 for _, secret in _secrets(value))
+            summary = f"{label} holds a literal key"
+            yield Finding(summary=summary, severity=_UNPROTECTED_KEY, spans=[design.span])

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from pisama._model import Abstain, Span, Trace
-from pisama._readers._builder import Record
+from pisama.plugin import Abstain, Span, Trace
+from pisama.plugin.readers import Record
 from pisama_detectors._langgraph._plain import ROUTER_NOTE
 
 ENDS = ("__start__", "__end__", "START", "END")

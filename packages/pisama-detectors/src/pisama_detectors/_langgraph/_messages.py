@@ -1,55 +1,14 @@
-"""LangChain messages, in each of the ways that they get saved."""
+"""The conversation in a graph's states and updates."""
 
-import ast
-import re
-from functools import lru_cache
-
-from pisama._model import SpanStatus, text_of
-from pisama._readers import _chat
-from pisama._readers._builder import (
+from pisama.plugin.readers import (
     Builder,
     Record,
+    add_message,
     content_text,
+    langchain_message,
     listed,
-    object_at,
-    objects,
-    pick,
+    message_of,
 )
-
-_ROLES = {"user": "human", "assistant": "ai", "AIMessageChunk": "ai"}
-_PRINTED = r"(?:\w+Message\()?content="
-_FIELD_GAP = r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?)|(?<!,) (?=\w+=)"""
-
-
-def message_of(value: object) -> Record | None:
-    """The fields of a message, with `type` as `human`, `ai`, `tool` or `system`."""
-    if isinstance(value, str):
-        return _from_print(value) if re.match(_PRINTED, value) else None
-    if isinstance(value, list) and len(value) == 2 and value[0] in (*_ROLES, "human", "ai"):
-        value = {"role": value[0], "content": value[1]}
-    outer = object_at(value)
-    fields = object_at(outer.get("kwargs") or outer.get("data")) or outer
-    role = str(fields.get("type") or fields.get("role") or outer.get("type"))
-    role = _ROLES.get(role, role)
-    known = "content" in fields and role in ("human", "ai", "tool", "system")
-    return {**fields, "type": role} if known else None
-
-
-@lru_cache(maxsize=1024)
-def _from_print(text: str) -> Record | None:
-    """A message as `json.dumps(..., default=str)` or `default=repr` leaves it."""
-    source = text
-    if text.startswith("content="):
-        source = f"Message({re.sub(_FIELD_GAP, lambda gap: gap[1] or ', ', text)})"
-    try:
-        call = ast.parse(source, mode="eval").body
-        fields = {each.arg: ast.literal_eval(each.value) for each in getattr(call, "keywords", ())}
-    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-        return None
-    if "tool_call_id" in fields:
-        return {"status": "success", **fields, "type": "tool"}
-    by_model = "tool_calls" in fields or fields.get("response_metadata")
-    return {**fields, "type": "ai" if by_model else "human"}
 
 
 def messages_in(values: Record) -> list[Record]:
@@ -57,8 +16,8 @@ def messages_in(values: Record) -> list[Record]:
     found: list[Record] = []
     for key, value in values.items():
         if "message" in key.lower():
-            items = [value] if message_of(value) else listed(value)
-            found += filter(None, map(message_of, items))
+            items = [value] if langchain_message(value) else listed(value)
+            found += filter(None, map(langchain_message, items))
     return found
 
 
@@ -87,11 +46,6 @@ class Conversation:
                 builder.waiting(call_id)
             builder.result(call, text, None if status is None else status == "error")
         elif message["type"] != "system":
-            model = pick(object_at(message, "response_metadata"), "model_name", "model")
-            builder.model = text_of(model) or None
-            own = {"role": message["type"], "content": text, "usage": message.get("usage_metadata")}
-            _chat.add_message(builder, _chat.message_of(message | own))
-            for asked in objects(message.get("invalid_tool_calls")):
-                call = builder.call(asked.get("id"), str(asked.get("name")), asked.get("args"))
-                call.status = SpanStatus.ERROR
-                call.error_message = str(asked.get("error") or "the arguments are not valid JSON")
+            said = message_of({key: value for key, value in message.items() if key != "role"})
+            builder.model = said.model
+            add_message(builder, said)

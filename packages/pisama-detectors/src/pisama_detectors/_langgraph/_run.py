@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from pisama._model import MAIN_AGENT, Platform, Span, SpanKind, SpanStatus, Trace, text_of
-from pisama._readers._builder import Builder, Record, integer, listed, object_at, objects
+from pisama.plugin import MAIN_AGENT, Platform, Span, SpanKind, SpanStatus, Trace, text_of
+from pisama.plugin.readers import Builder, Record, integer, listed, object_at, objects
 from pisama_detectors._langgraph._facts import SENT, Checkpoint, Edge, Facts, State, Task, Turn
 from pisama_detectors._langgraph._messages import Conversation, messages_in
 

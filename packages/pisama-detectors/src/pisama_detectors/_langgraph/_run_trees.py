@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
-from pisama._model import UNTIMED, Trace, parse_time, text_of
-from pisama._readers._builder import Record, integer, listed, object_at, objects
+from pisama.plugin import UNTIMED, Trace, parse_time, text_of
+from pisama.plugin.readers import Record, integer, listed, object_at, objects
 from pisama_detectors._langgraph._messages import messages_in
 from pisama_detectors._langgraph._plain import ROUTER_NOTE
 from pisama_detectors._langgraph._run import Run
@@ -43,11 +44,9 @@ def _add_node(run: Run, node: Record) -> None:
     if node.get("name") == "__start__" and not node.get("error"):
         return
     run.enter(text_of(metadata.get("langgraph_checkpoint_ns")).split("|")[:-1])
-    result = object_at(node, "outputs")
-    if result.keys() == {"output"} and "goto" in object_at(result["output"]):
-        result = result["output"].get("update")
-    elif result == {"output": None}:
-        result = {}
+    result: Any = object_at(node, "outputs")
+    if result.keys() == {"output"}:
+        result = _updates(result)
     event = {
         "name": node.get("name"),
         "input": node.get("inputs"),
@@ -56,6 +55,15 @@ def _add_node(run: Run, node: Record) -> None:
         "result": result,
     }
     run.finish(event, integer(metadata.get("langgraph_step")))
+
+
+def _updates(outputs: Record) -> Record | list[Any]:
+    """Tracers put under `output` what a node returned if it is no dict: commands, or nothing."""
+    returned = outputs["output"]
+    parts = objects(listed(returned) or [returned])
+    if any("goto" in part for part in parts):
+        return [object_at(part, "update") if "goto" in part else part for part in parts]
+    return {} if returned is None else outputs
 
 
 def _error(record: Record) -> str:

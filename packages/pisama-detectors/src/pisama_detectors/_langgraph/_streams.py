@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from pisama._model import text_of
-from pisama._readers._builder import Record, integer, listed, object_at
+from pisama.plugin import text_of
+from pisama.plugin.readers import Record, integer, listed, object_at
 from pisama_detectors._langgraph._messages import messages_in
 from pisama_detectors._langgraph._run import Run, configurable
 
@@ -53,7 +53,9 @@ def event_of(item: Any) -> Event | None:
     if isinstance(data.get("messages"), list) and messages_in(data):
         return Event("values", data, namespace, certain=False)
     names = data.keys() - {"__metadata__"}
-    if len(names) == 1 and (_is_update(data[name := names.pop()]) or name == "__interrupt__"):
+    name = names.pop() if len(names) == 1 else None
+    # A key such as `$set` is an operator of some other log, and no node.
+    if name and not name.startswith("$") and (_is_update(data[name]) or name == "__interrupt__"):
         spoken = bool(messages_in(object_at(data[name])))
         return Event("updates", data, namespace, certain=spoken or name == "__interrupt__")
     return None

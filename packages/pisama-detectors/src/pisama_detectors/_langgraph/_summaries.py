@@ -1,7 +1,7 @@
 """The dict that callers write themselves: `nodes`, `edges`, `state_snapshots`, `checkpoints`."""
 
-from pisama._model import UNTIMED, Action, SpanKind, SpanStatus, parse_time, text_of
-from pisama._readers._builder import Record, count, integer, listed, object_at, objects
+from pisama.plugin import UNTIMED, Action, SpanKind, SpanStatus, parse_time, text_of
+from pisama.plugin.readers import Record, count, integer, listed, object_at, objects
 from pisama_detectors._langgraph._facts import Checkpoint, State, Task, Turn
 from pisama_detectors._langgraph._run import Run
 

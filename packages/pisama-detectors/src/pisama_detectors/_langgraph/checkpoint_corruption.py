@@ -1,18 +1,22 @@
+"""Saved threads that cannot be trusted."""
+
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
-from pisama._model import Abstain, Issue, Trace, detector
-from pisama._text.evidence import cite
+from pisama.plugin import Abstain, Issue, Level, Trace, cite, detector
 from pisama_detectors._langgraph._facts import Checkpoint, Facts, facts_of
 
-_Fault = tuple[str, Checkpoint, str]
-"""Its kind, where it is, and the words for it."""
+
+class _Fault(NamedTuple):
+    kind: Literal["twin", "orphan", "step", "keys", "state"]
+    checkpoint: Checkpoint
+    words: str
 
 
 @detector(
     fix="Resume from the last sound checkpoint. Let one run at a time write to a thread, and "
-    "delete whole threads, not single checkpoints.",
-    formats=("langgraph",),
+    "delete whole threads, not single checkpoints."
 )
 def langgraph_checkpoint_corruption(trace: Trace) -> Iterator[Issue]:
     """A thread's checkpoints do not form a sound chain.
@@ -33,34 +37,57 @@ def langgraph_checkpoint_corruption(trace: Trace) -> Iterator[Issue]:
     for checkpoint in facts.checkpoints:
         threads[checkpoint.thread].append(checkpoint)
     for chain in threads.values():
-        first: dict[str, tuple[Checkpoint, str]] = {}
-        for kind, checkpoint, words in [*_breaks(chain, facts), *_mismatches(chain, facts)]:
-            first.setdefault(kind, (checkpoint, words))
-        for checkpoint, words in first.values():
-            summary = f"Checkpoint {checkpoint.id} {words}"
-            evidence = [cite(checkpoint.state.span, "the checkpoint", str(checkpoint.state.values))]
-            yield Issue("langgraph_checkpoint_corruption", summary, 65, 0.85, evidence, None)
+        first_of_its_kind: dict[str, _Fault] = {}
+        for fault in [*_breaks(chain, facts), *_mismatches(chain, facts)]:
+            first_of_its_kind.setdefault(fault.kind, fault)
+        yield from map(_issue, first_of_its_kind.values())
+
+
+def _issue(fault: _Fault) -> Issue:
+    state = fault.checkpoint.state
+    return Issue(
+        type="langgraph_checkpoint_corruption",
+        summary=f"Checkpoint {fault.checkpoint.id} {fault.words}",
+        severity=Level.FAILURE + 5,
+        confidence=0.85,
+        evidence=[cite(state.span, "the checkpoint", str(state.values))],
+    )
 
 
 def _breaks(chain: list[Checkpoint], facts: Facts) -> Iterator[_Fault]:
-    by_id = {checkpoint.id: checkpoint for checkpoint in reversed(chain)}
+    first_by_id = {checkpoint.id: checkpoint for checkpoint in reversed(chain)}
     sources = {checkpoint.source for checkpoint in chain}
-    # With durability="exit", only a run's last step is saved, and never its input.
-    every_step = facts.summarised or sources >= {"input", "loop"}
     for checkpoint in chain:
-        state, parent = checkpoint.state, by_id.get(checkpoint.parent or "")
-        twin = by_id[checkpoint.id].state
+        state, twin = checkpoint.state, first_by_id[checkpoint.id].state
+        parent = first_by_id.get(checkpoint.parent or "")
         if (twin.step, twin.values) != (state.step, state.values):
-            yield "twin", checkpoint, "is stored twice, with different contents"
+            yield _Fault("twin", checkpoint, "is stored twice, with different contents")
         elif parent is None:
-            # Checkpoint ids grow with time, so a parent older than them all was merely cut off.
-            if checkpoint.parent and checkpoint.parent > chain[0].id and "loop" in sources:
-                missing = f"names the parent {checkpoint.parent}, which is missing"
-                yield "orphan", checkpoint, missing
-        elif state.step is not None and parent.state.step is not None:
-            jump = state.step - parent.state.step
-            if jump < 0 or (jump > 1 and every_step) or (jump == 0 and not facts.summarised):
-                yield "step", checkpoint, f"is at step {state.step}, after step {parent.state.step}"
+            if _has_lost_its_parent(checkpoint, oldest=chain[0], sources=sources):
+                words = f"names the parent {checkpoint.parent}, which is missing"
+                yield _Fault("orphan", checkpoint, words)
+        elif not _may_follow(parent.state.step, state.step, sources, facts):
+            words = f"is at step {state.step}, after step {parent.state.step}"
+            yield _Fault("step", checkpoint, words)
+
+
+def _has_lost_its_parent(checkpoint: Checkpoint, *, oldest: Checkpoint, sources: set[str]) -> bool:
+    if not checkpoint.parent:
+        return False
+    if "loop" not in sources:
+        return False  # The history was filtered by source.
+    # Checkpoint ids grow with time, so a parent older than them all was merely cut off.
+    return checkpoint.parent > oldest.id
+
+
+def _may_follow(earlier: int | None, later: int | None, sources: set[str], facts: Facts) -> bool:
+    if earlier is None or later is None:
+        return True
+    if facts.summarised:
+        return later in (earlier, earlier + 1)  # A caller may save twice in one step.
+    # With durability="exit", only a run's last step is saved, and never its input.
+    saves_every_step = sources >= {"input", "loop"}
+    return later == earlier + 1 if saves_every_step else later > earlier
 
 
 def _mismatches(chain: list[Checkpoint], facts: Facts) -> Iterator[_Fault]:
@@ -70,6 +97,6 @@ def _mismatches(chain: list[Checkpoint], facts: Facts) -> Iterator[_Fault]:
     for checkpoint in chain:
         values = checkpoint.state.values
         if missing := [key for key in facts.state_keys if key not in values]:
-            yield "keys", checkpoint, f"lacks {', '.join(missing)}"
+            yield _Fault("keys", checkpoint, f"lacks {', '.join(missing)}")
         elif snapshots.get(checkpoint.state.step, values) != values:
-            yield "state", checkpoint, "differs from the state at its step"
+            yield _Fault("state", checkpoint, "differs from the state at its step")

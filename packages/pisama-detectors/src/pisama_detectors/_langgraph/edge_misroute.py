@@ -1,22 +1,30 @@
+"""Routes that lead astray."""
+
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import NamedTuple
 
-from pisama._model import Abstain, Issue, Span, Trace, detector, text_of
-from pisama._text.evidence import cite, excerpt
+from pisama.plugin import Abstain, Issue, Level, Span, Trace, cite, detector, excerpt, text_of
 from pisama_detectors._langgraph._facts import ENDS, Edge, Facts, Task, facts_of
 
-_NAME = "langgraph_edge_misroute"
-_UNKNOWN_TARGET = r"unknown (?:channel branch:to:|node name )([^\s,]+)"
-_COMPARISON = r"""(\w+)['"\])]* ?== ?['"]?([\w -]+)['"]?"""
+_UNKNOWN_TARGET = re.compile(r"unknown (?:channel branch:to:|node name )([^\s,]+)")
+_EQUALITY = re.compile(
+    r"""(?:state(?:\.get\(|\[|\.)['"]?)?(?P<key>\w+)['"\])]* ?== ?['"]?(?P<value>[\w -]+)['"]?"""
+)
 _ROUTE_KEYS = ("route", "next", "decision", "goto")
+
+
+class _Misroute(NamedTuple):
+    summary: str
+    severity: int
+    start: Span | None
 
 
 @detector(
     fix="Make the router return only names in its path map, and type its result with Literal. "
-    "Remove the plain edge from a node that routes with Command(goto=...).",
-    formats=("langgraph",),
+    "Remove the plain edge from a node that routes with Command(goto=...)."
 )
 def langgraph_edge_misroute(trace: Trace) -> Iterator[Issue]:
     """Control goes to the wrong node, or to none.
@@ -34,63 +42,113 @@ def langgraph_edge_misroute(trace: Trace) -> Iterator[Issue]:
     facts = facts_of(trace)
     if not (facts.tasks or facts.edges):
         raise Abstain("the export holds no edges and no steps")
-    found: dict[str, Issue] = {}
-    for summary, severity, span in _misroutes(facts):
-        evidence = [cite(span, "the route starts here", span.error_message if span else None)]
-        found.setdefault(summary, Issue(_NAME, summary, severity, 0.85, evidence, None))
-    yield from found.values()
+    checks = (_failed_routers, _dropped_routes, _edges_to_nowhere, _steps_against_edges)
+    distinct: dict[str, _Misroute] = {}
+    for misroute in chain.from_iterable(check(facts) for check in checks):
+        distinct.setdefault(misroute.summary, misroute)
+    for summary, severity, start in distinct.values():
+        yield Issue(
+            type="langgraph_edge_misroute",
+            summary=summary,
+            severity=severity,
+            confidence=0.85,
+            evidence=[cite(start, "the route starts here", start.error_message if start else None)],
+        )
 
 
-def _misroutes(facts: Facts) -> Iterator[tuple[str, int, Span | None]]:
+def _failed_routers(facts: Facts) -> Iterator[_Misroute]:
     for task in facts.tasks:
         if task.router_failed:
             error = excerpt(task.span.error_message or "", 100)
-            yield f'The router after "{task.name}" failed: {error}', 75, task.span
-    for span in facts.logged:
-        if match := re.search(_UNKNOWN_TARGET, span.output_text):
-            yield f'A route to "{match[1]}", which is no node, was dropped', 70, span
-    leaving = defaultdict(list)
-    # A summary may list only the nodes that ran.
+            summary = f'The router after "{task.name}" failed: {error}'
+            yield _Misroute(summary, severity=Level.FAILURE + 15, start=task.span)
+
+
+def _dropped_routes(facts: Facts) -> Iterator[_Misroute]:
+    for logged in facts.logged:
+        if match := _UNKNOWN_TARGET.search(logged.output_text):
+            summary = f'A route to "{match[1]}", which is no node, was dropped'
+            yield _Misroute(summary, severity=Level.FAILURE + 10, start=logged)
+
+
+def _edges_to_nowhere(facts: Facts) -> Iterator[_Misroute]:
+    if not facts.nodes:
+        return
+    # A summary may list only the nodes that ran, so one that an edge starts from exists too.
     known = {*facts.nodes, *ENDS, *(edge.source for edge in facts.edges)}
     for edge in facts.edges:
-        leaving[edge.source].append(edge)
-        if facts.nodes and edge.target not in known:
+        if edge.target not in known:
             summary = f'The edge from "{edge.source}" leads to "{edge.target}", which is no node'
-            yield summary, 65, facts.nodes.get(edge.source)
-    targets = {edge.target for edge in facts.edges}
-    for turn in facts.main if facts.edges else ():
+            yield _Misroute(summary, severity=Level.FAILURE + 5, start=facts.nodes.get(edge.source))
+
+
+def _steps_against_edges(facts: Facts) -> Iterator[_Misroute]:
+    if not facts.edges:
+        return
+    leaving = defaultdict(list)
+    for edge in facts.edges:
+        leaving[edge.source].append(edge)
+    entry = facts.edges[0].source
+    reachable = {entry, *ENDS, *(edge.target for edge in facts.edges)}
+    for turn in facts.main:
         for before, after in pairwise(turn.steps()):
-            ran = {task.name for task in after if not task.sent and "join:" not in task.triggers}
+            ran = {task.name for task in after if _came_by_one_edge(task)}
+            if facts.summarised:  # A real drawing leaves out goto targets that are not declared.
+                for name in sorted(ran - reachable):
+                    summary = f'"{name}" ran, although no edge leads to it'
+                    yield _Misroute(summary, severity=Level.WARNING + 10, start=facts.nodes[name])
+            if len(before) > 1:
+                continue  # Any of them may have led on.
+            (task,) = before
             if facts.summarised:
-                for name in sorted(ran - targets - {facts.edges[0].source, *ENDS}):
-                    yield f'"{name}" ran, although no edge leads to it', 50, facts.nodes[name]
-            if len(before) == 1:
-                task = before[0]
-                check = _against_condition if facts.summarised else _goto_and_edge
-                if problem := check(task, leaving[task.name], ran, facts):
-                    yield problem, 55, task.span
+                problem = _against_condition(task, leaving[task.name], ran)
+            else:
+                problem = _goto_and_edge(task, leaving[task.name], ran, facts.routers)
+            if problem:
+                yield _Misroute(problem, severity=Level.WARNING + 15, start=task.span)
 
 
-def _goto_and_edge(task: Task, edges: list[Edge], ran: set[str], facts: Facts) -> str | None:
-    fixed = ran & {edge.target for edge in edges if not edge.conditional}
-    # A drawing shows a declared goto and a router alike, and a router beside an edge is by design.
-    routed = facts.routers is None or task.name in facts.routers
-    chosen = ran - fixed - {edge.target for edge in edges if routed}
-    if not (fixed and chosen) or task.name in (facts.routers or ()):
+def _came_by_one_edge(task: Task) -> bool:
+    waited_for_branches = "join:" in task.triggers
+    return not (task.sent or waited_for_branches)
+
+
+def _goto_and_edge(
+    task: Task, edges: list[Edge], ran: set[str], routers: list[str] | None
+) -> str | None:
+    if routers and task.name in routers:
+        return None  # A router beside a plain edge is by design.
+    by_edge = ran & {edge.target for edge in edges if not edge.conditional}
+    by_goto = ran - by_edge
+    if routers is None:  # A drawing alone shows a declared goto and a router alike.
+        by_goto -= {edge.target for edge in edges}
+    if not (by_edge and by_goto):
         return None
-    return f'"{task.name}" went to "{min(chosen)}", and its plain edge also ran "{min(fixed)}"'
+    return f'"{task.name}" went to "{min(by_goto)}", and its plain edge also ran "{min(by_edge)}"'
 
 
-def _against_condition(task: Task, edges: list[Edge], ran: set[str], facts: Facts) -> str | None:
-    routes = {text_of(task.update[key]) for key in _ROUTE_KEYS if key in task.update}
-    labels = {name: edge for edge in edges for name in (edge.condition, edge.target)}
-    chosen = {labels[route].target for route in routes & labels.keys()}
+def _against_condition(task: Task, edges: list[Edge], ran: set[str]) -> str | None:
+    chosen = _chosen_targets(task, edges)
     for edge in edges:
         if not edge.conditional or edge.target not in ran:
             continue
-        if chosen and not chosen & ran:
+        if chosen and chosen.isdisjoint(ran):
             return f'"{task.name}" chose "{min(chosen)}", but "{edge.target}" ran'
-        test = re.fullmatch(rf"(?:state(?:\.get\(|\[|\.)['\"]?)?{_COMPARISON}", edge.condition)
-        if test and text_of(task.update.get(test[1], test[2])).lower() != test[2].lower():
+        if _is_false(edge.condition, task):
             return f'"{edge.target}" ran, although {edge.condition} was false'
     return None
+
+
+def _chosen_targets(task: Task, edges: list[Edge]) -> set[str]:
+    """Where its update names a route, by the edge's label or by its target."""
+    routes = {text_of(task.update[key]) for key in _ROUTE_KEYS if key in task.update}
+    targets = {label: edge.target for edge in edges for label in (edge.condition, edge.target)}
+    return {targets[route] for route in routes if route in targets}
+
+
+def _is_false(condition: str, task: Task) -> bool:
+    """Known only of a plain comparison with a key that the task wrote."""
+    equality = _EQUALITY.fullmatch(condition)
+    if not equality or equality["key"] not in task.update:
+        return False
+    return text_of(task.update[equality["key"]]).lower() != equality["value"].lower()

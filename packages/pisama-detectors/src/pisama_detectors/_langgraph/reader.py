@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from pisama._model import Trace, TraceError, text_of
-from pisama._readers._builder import Record, listed, object_at, objects
-from pisama._readers.source import Reader, Source
+from pisama.plugin import Trace, TraceError, text_of
+from pisama.plugin.readers import Reader, Record, Source, listed, object_at, objects
+from pisama_detectors._langgraph._facts import Facts
 from pisama_detectors._langgraph._plain import plain
 from pisama_detectors._langgraph._run import Run
 from pisama_detectors._langgraph._run_trees import is_run_tree, read_run_trees
@@ -17,7 +17,7 @@ _EVENT_KEYS = ("events", "stream", "chunks", "updates", "history")
 
 
 def _opening(source: Source) -> list[Any]:
-    if source.is_folder or source.start.startswith(b"SQLite"):
+    if source.is_folder or source.is_archive or source.start.startswith(b"SQLite"):
         return []
     if source.sample and (source.path or isinstance(source.data, dict)):
         return source.sample
@@ -33,7 +33,10 @@ def _recognises(source: Source) -> bool:
         return True
     events = [event_of(item) for item in plain(_bundled(first)[:5]) or opening]
     updates = [event for event in events if event and event.kind == "updates"]
-    return any(event and event.certain for event in events) or 1 < len(updates) == len(events)
+    known = list(filter(None, events))
+    if 2 * len(known) < len(events):
+        return False  # Some other log, of which a few records happen to fit.
+    return any(event.certain for event in known) or 1 < len(updates) == len(events)
 
 
 def understands(source: Source) -> bool:
@@ -108,6 +111,7 @@ def _read_events(source: Source, run: Run, items: Iterable[tuple[int | None, Any
             events.append((line, position, event))
         else:
             unknown.append(f"{source.name}:{line or f' item {position}'}")
+            run.builder.pass_over("not a LangGraph chunk")
     if unknown and not events:
         raise TraceError(f"{unknown[0]}: expected a LangGraph stream chunk or state snapshot")
     if unknown:
@@ -115,4 +119,4 @@ def _read_events(source: Source, run: Run, items: Iterable[tuple[int | None, Any
     replay(run, events)
 
 
-READER = Reader("langgraph", _recognises, _read)
+READER = Reader("langgraph", _recognises, _read, facts=Facts)

@@ -1,26 +1,39 @@
+"""Graphs that do not come to an end."""
+
 import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from pisama._detectors._live import replay
-from pisama._detectors.loop import LoopWatcher
-from pisama._model import WARNING, Abstain, Issue, Span, SpanKind, Trace, detector
-from pisama._readers._builder import Record, objects
-from pisama._text.evidence import cite
-from pisama._text.graphs import cycles, from_edges, shortest_cycle
-from pisama_detectors._langgraph._facts import LIMIT_ERROR, Facts, Turn, facts_of
+from pisama.plugin import Abstain, Issue, Level, Span, SpanKind, Trace, cite, detector
+from pisama.plugin.calls import LoopWatcher, replay
+from pisama.plugin.graphs import cycles, from_edges, shortest_cycle
+from pisama.plugin.readers import Record, objects
+from pisama_detectors._langgraph._facts import LIMIT_ERROR, Facts, Task, Turn, facts_of
 from pisama_detectors._langgraph._messages import messages_in
 
 _NAME = "langgraph_recursion"
 _GIVES_UP = "Sorry, need more steps to process this request"
 _LAPS = 5
+_NEAR_THE_LIMIT = 0.9
+
+
+class _Position(NamedTuple):
+    """One step, with the data that would show progress."""
+
+    node: str
+    span: Span
+    values: list[Record]
+    may_hide_progress: bool = False
+
+    def key(self) -> str:
+        return json.dumps([self.node, *map(_essence, self.values)], sort_keys=True)
 
 
 @detector(
     fix="Give the cycle an exit that its state can reach, and make a failing tool say what to do "
     "instead. Raise recursion_limit only if every step makes progress.",
-    formats=("langgraph",),
     defers_to=("loop",),
 )
 def langgraph_recursion(trace: Trace) -> Iterator[Issue]:
@@ -36,71 +49,128 @@ def langgraph_recursion(trace: Trace) -> Iterator[Issue]:
     many turns. A run that completes close to its limit is advice.
     """
     facts = facts_of(trace)
-    if not (facts.turns or facts.error or facts.edges):
+    if not any((facts.turns, facts.error, facts.edges)):
         raise Abstain("there are no steps to judge")
-    repeats = replay(trace, LoopWatcher) if trace.calls else ()
-    stuck = [replace(issue, type=_NAME) for issue in repeats if issue.severity >= WARNING]
-    stuck = stuck or [issue for turn in facts.turns for issue in _standstill(turn, facts)]
+    stuck = _repeated_calls(trace) or _standstills(facts)
     if ending := _out_of_steps(trace, facts):
-        span, summary = ending
-        evidence = [cite(span, "the run ends here")]
-        for cause in stuck[:1]:
-            summary += f": {cause.summary}"
-            evidence += cause.evidence
-        yield Issue(_NAME, summary, 80, 0.95, evidence, None)
+        yield _with_cause(ending, stuck[0]) if stuck else ending
     elif stuck:
         yield from stuck
-    elif facts.steps_used and facts.steps_used[0] >= 0.9 * facts.steps_used[1]:
-        summary = "The run took {} of the {} steps that it may".format(*facts.steps_used)
-        yield Issue(_NAME, summary, 30 if facts.completed else 70, 0.8, [cite(None, summary)], None)
+    elif close_call := _near_the_limit(facts):
+        yield close_call
     elif not facts.tasks:
         yield from _closed_cycles(facts)
 
 
-def _out_of_steps(trace: Trace, facts: Facts) -> tuple[Span, str] | None:
+def _repeated_calls(trace: Trace) -> list[Issue]:
+    loops = replay(trace, LoopWatcher) if trace.calls else []
+    return [replace(loop, type=_NAME) for loop in loops if loop.severity >= Level.WARNING]
+
+
+def _out_of_steps(trace: Trace, facts: Facts) -> Issue | None:
     if raised := facts.raised(LIMIT_ERROR):
-        return raised[0], "The graph hit its recursion limit"
-    for span in trace.spans:
-        if span.kind is SpanKind.LLM and span.output_text.startswith(_GIVES_UP):
-            return span, "The agent gave up for lack of steps, and raised nothing"
-    return None
+        span, _ = raised
+        summary = "The graph hit its recursion limit"
+    elif reply := next(filter(_gives_up, trace.spans), None):
+        span = reply
+        summary = "The agent gave up for lack of steps, and raised nothing"
+    else:
+        return None
+    return Issue(
+        type=_NAME,
+        summary=summary,
+        severity=Level.CRITICAL,
+        confidence=0.95,
+        evidence=[cite(span, "the run ends here")],
+    )
 
 
-def _standstill(turn: Turn, facts: Facts) -> Iterator[Issue]:
-    """The laps since the last step that brought something new."""
-    seen: set[str] = set()
-    laps: dict[str, list[Span]] = defaultdict(list)
-    for name, span, values in _positions(turn, facts):
-        if values is None or (not values and facts.summarised and facts.completed):
-            laps.clear()
+def _gives_up(span: Span) -> bool:
+    return span.kind is SpanKind.LLM and span.output_text.startswith(_GIVES_UP)
+
+
+def _with_cause(ending: Issue, cause: Issue) -> Issue:
+    summary = f"{ending.summary}: {cause.summary}"
+    return replace(ending, summary=summary, evidence=ending.evidence + cause.evidence)
+
+
+def _near_the_limit(facts: Facts) -> Issue | None:
+    if not facts.steps_used:
+        return None
+    taken, limit = facts.steps_used
+    if taken < _NEAR_THE_LIMIT * limit:
+        return None
+    summary = f"The run took {taken} of the {limit} steps that it may"
+    return Issue(
+        type=_NAME,
+        summary=summary,
+        severity=Level.ADVICE if facts.completed else Level.FAILURE + 10,
+        confidence=0.8,
+        evidence=[cite(None, summary)],
+    )
+
+
+def _standstills(facts: Facts) -> list[Issue]:
+    issues = []
+    for turn in facts.turns:
+        laps = _laps_since_progress(turn, facts)
+        if len(laps) < _LAPS:
             continue
-        if (key := json.dumps([name, *map(_essence, values)], sort_keys=True)) not in seen:
-            seen.add(key)
-            laps.clear()
-        laps[key].append(span)
-    spans = max(laps.values(), key=len, default=[])
-    if len(spans) >= _LAPS:
-        what = f'Node "{spans[0].name}"' if turn.tasks else "The graph"
-        evidence = [cite(spans[0], "the first of these laps"), cite(spans[-1], "the last of them")]
-        yield Issue(_NAME, f"{what} ran {len(spans)} times with no change", 65, 0.8, evidence, None)
-
-
-def _positions(turn: Turn, facts: Facts) -> Iterator[tuple[str, Span, list[Record] | None]]:
-    """Each step with the data that would show progress, or None where progress may be hidden."""
-    if not turn.tasks:
-        yield from (("", state.span, [state.values]) for state in turn.states)
-    for task in turn.tasks:
-        # The same number or list, given to a reducer, still moves the state on.
-        adds = (
-            task.input is None
-            and not facts.summarised
-            and any(
-                value and isinstance(value, int | float | list) and not isinstance(value, bool)
-                for value in _essence(task.update).values()
+        subject = f'Node "{laps[0].name}"' if turn.tasks else "The graph"
+        evidence = [cite(laps[0], "the first of these laps"), cite(laps[-1], "the last of them")]
+        issues.append(
+            Issue(
+                type=_NAME,
+                summary=f"{subject} ran {len(laps)} times with no change",
+                severity=Level.FAILURE + 5,
+                confidence=0.8,
+                evidence=evidence,
             )
         )
-        if not task.sent and task.span.is_complete:
-            yield task.name, task.span, None if adds else [*filter(None, [task.input, task.update])]
+    return issues
+
+
+def _laps_since_progress(turn: Turn, facts: Facts) -> list[Span]:
+    """The most repeated position since the last step that brought something new."""
+    seen: set[str] = set()
+    laps: dict[str, list[Span]] = defaultdict(list)
+    for position in _positions(turn, facts):
+        if position.may_hide_progress:
+            laps.clear()
+            continue
+        key = position.key()
+        if key not in seen:
+            seen.add(key)
+            laps.clear()
+        laps[key].append(position.span)
+    return max(laps.values(), key=len, default=[])
+
+
+def _positions(turn: Turn, facts: Facts) -> Iterator[_Position]:
+    if not turn.tasks:
+        yield from (_Position("", state.span, [state.values]) for state in turn.states)
+    for task in turn.tasks:
+        if task.sent:
+            continue  # The tasks of a fan-out are no laps.
+        if task.span.is_complete:
+            values = [record for record in (task.input, task.update) if record]
+            yield _Position(task.name, task.span, values, _may_hide_progress(task, facts))
+
+
+def _may_hide_progress(task: Task, facts: Facts) -> bool:
+    if facts.summarised:
+        shows_no_data = not (task.input or task.update)
+        return shows_no_data and facts.completed
+    if task.input is not None:
+        return False
+    # The same number or list, given to a reducer, still moves the state on.
+    return any(map(_could_be_added, _essence(task.update).values()))
+
+
+def _could_be_added(value: object) -> bool:
+    if isinstance(value, bool):
+        return False
+    return isinstance(value, int | float | list) and bool(value)
 
 
 def _essence(values: Record) -> Record:
@@ -108,7 +178,8 @@ def _essence(values: Record) -> Record:
     essence = dict(values)
     for key, value in values.items():
         for last in messages_in({key: value[-1:] if isinstance(value, list) else value}):
-            calls = [(c.get("name"), c.get("args")) for c in objects(last.get("tool_calls"))]
+            asked = objects(last.get("tool_calls"))
+            calls = [(call.get("name"), call.get("args")) for call in asked]
             essence[key] = str((last.get("content"), calls))
     return essence
 
@@ -117,5 +188,10 @@ def _closed_cycles(facts: Facts) -> Iterator[Issue]:
     graph = from_edges((edge.source, edge.target) for edge in facts.edges if not edge.conditional)
     for members in cycles(graph):
         trip = " -> ".join(shortest_cycle(graph, members))
-        evidence = [cite(facts.nodes.get(members[0]), "the cycle starts here")]
-        yield Issue(_NAME, f"No edge of the cycle {trip} is conditional", 45, 0.7, evidence, None)
+        yield Issue(
+            type=_NAME,
+            summary=f"No edge of the cycle {trip} is conditional",
+            severity=Level.WARNING + 5,
+            confidence=0.7,
+            evidence=[cite(facts.nodes.get(members[0]), "the cycle starts here")],
+        )

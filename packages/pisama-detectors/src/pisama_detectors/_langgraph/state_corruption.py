@@ -1,26 +1,31 @@
-from collections.abc import Iterator
-from itertools import chain, pairwise
-from typing import Any
+"""State that a step damages without an error."""
 
-from pisama._detectors.corruption import field_fault
-from pisama._model import Abstain, Issue, Trace, detector
-from pisama._readers._builder import objects
-from pisama._text.evidence import cite
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pisama.plugin import Abstain, Issue, Level, Trace, cite, detector
+from pisama.plugin.prose import field_fault
+from pisama.plugin.readers import objects
 from pisama_detectors._langgraph._facts import State, Turn, facts_of
 from pisama_detectors._langgraph._messages import messages_in
 
 _NAME = "langgraph_state_corruption"
 _KINDS = {bool: "a flag", int: "a number", float: "a number", str: "text", list: "a list"}
+_INPUT_STEP = 0
 _ANSWER_FIX = "Add a ToolMessage for every tool call, also for one that is skipped or rejected."
 
-_Change = tuple[str, str, State, State]
-"""The key, what happened to it, and the states before and after."""
+
+class _Damage(NamedTuple):
+    key: str
+    words: str
+    before: State
+    after: State
 
 
 @detector(
     fix="Return only the keys that a node changes, in their declared types; for a key with a "
-    "reducer, return only the new items.",
-    formats=("langgraph",),
+    "reducer, return only the new items."
 )
 def langgraph_state_corruption(trace: Trace) -> Iterator[Issue]:
     """The state is damaged between two steps, and nothing is raised.
@@ -35,89 +40,120 @@ def langgraph_state_corruption(trace: Trace) -> Iterator[Issue]:
     and edits made with `update_state`.
     """
     facts = facts_of(trace)
-    series = [_series(turn) for turn in facts.turns]
+    series = [_states_of(turn) for turn in facts.turns]
     if not any(series):
         raise Abstain("the export holds no states or updates")
-    changes = [_changes(states) for states in series]
+    damages = [damage for states in series for damage in _damages(states)]
     if facts.summarised:
-        changes.append(_losses(facts.turns[0].states))
-    found: dict[str, Issue] = {}
-    for key, change, before, after in chain(*changes):
-        if key not in found:
-            evidence = [
+        damages += _losses(facts.turns[0].states)
+    yield from _first_for_each_key(damages)
+    yield from _unanswered_calls(facts.turns)
+
+
+def _states_of(turn: Turn) -> list[State]:
+    """Its states, and then the updates that no state reflects."""
+    updates = [
+        State(values=task.update, span=task.span, step=task.step, partial=True)
+        for task in turn.tasks[turn.merged :]
+        if task.update
+    ]
+    return turn.states + updates
+
+
+def _first_for_each_key(damages: Iterable[_Damage]) -> Iterator[Issue]:
+    first: dict[str, _Damage] = {}
+    for damage in damages:
+        first.setdefault(damage.key, damage)
+    for key, words, before, after in first.values():
+        yield Issue(
+            type=_NAME,
+            summary=f'State key "{key}" {words}',
+            severity=Level.WARNING + 15,
+            confidence=0.8,
+            evidence=[
                 cite(after.span, "the state after", f"{key}: {after.values.get(key)!r}"),
                 cite(before.span, "the state before", f"{key}: {before.values[key]!r}"),
-            ]
-            found[key] = Issue(_NAME, f'State key "{key}" {change}', 55, 0.8, evidence, None)
-    yield from found.values()
-    unanswered = {
-        call: turn.states[-1]
-        for turn in facts.turns[::-1]
-        for call in _unanswered(turn.states[-1:])
-    }
-    for (_, tool), state in unanswered.items():
-        summary = f'The conversation goes on with no answer to a call of "{tool}"'
-        yield Issue(_NAME, summary, 60, 0.9, [cite(state.span, summary, tool)], _ANSWER_FIX)
+            ],
+        )
 
 
-def _series(turn: Turn) -> list[State]:
-    later = [task for task in turn.tasks[turn.merged :] if task.update]
-    return turn.states + [State(task.update, task.span, task.step, True) for task in later]
-
-
-def _changes(states: list[State]) -> Iterator[_Change]:
-    holders: dict[str, State] = {}
-    added: dict[str, list[Any]] = {}
+def _damages(states: list[State]) -> Iterator[_Damage]:
+    last_with_value: dict[str, State] = {}
+    last_added: dict[str, list[Any]] = {}
     for state in states:
         for key, new in state.values.items():
-            if before := holders.get(key):
-                old = before.values[key]
-                if change := _retyped(old, new, state.partial) or _doubled(
-                    old, new, added.get(key)
-                ):
-                    yield key, change, before, state
-                grew = isinstance(old, list) and isinstance(new, list) and old != new
-                if grew and state.step != 0:
-                    added[key] = new[len(old) :]
-            if new is not None:
-                holders[key] = state
+            if new is None:
+                continue  # Clearing a key is no damage, and says nothing of its type.
+            before = last_with_value.get(key)
+            last_with_value[key] = state
+            if before is None:
+                continue
+            old = before.values[key]
+            if words := _retyped(old, new, is_update=state.partial):
+                yield _Damage(key, words, before, state)
+            elif isinstance(old, list) and isinstance(new, list):
+                if _is_doubled(old, new, last_added.get(key)):
+                    words = f"repeats its own items: it grew from {len(old)} to {len(new)}"
+                    yield _Damage(key, words, before, state)
+                if old != new and state.step != _INPUT_STEP:
+                    last_added[key] = new[len(old) :]
 
 
-def _losses(snapshots: list[State]) -> Iterator[_Change]:
+def _retyped(old: object, new: object, *, is_update: bool) -> str | None:
+    was, now = (_KINDS.get(type(value), "an object") for value in (old, new))
+    if was == now:
+        return None
+    if old == "":
+        return None  # A common stand-in for "no value yet".
+    involves_container = any(isinstance(value, list | dict) for value in (old, new))
+    if is_update and involves_container:
+        return None  # A reducer may take one item for its list.
+    return f"changed from {was} to {now}"
+
+
+def _is_doubled(old: list[Any], new: list[Any], last_added: list[Any] | None) -> bool:
+    if not old or new[: 2 * len(old)] != old + old:
+        return False
+    if old == last_added:
+        return False  # A loop that adds the same items on every lap.
+    is_one_item_added_again = len(old) == 1 and all(item == old[0] for item in new)
+    return not is_one_item_added_again
+
+
+def _losses(snapshots: list[State]) -> Iterator[_Damage]:
     """A caller's snapshots are whole states, so the general rule applies to them.
 
     A cycle may empty a key or reset a status for its next lap, but not its conversation.
     """
     for before, after in pairwise(snapshots):
         for key in before.values:
-            emptied = after.values.get(key) in ("", [], {}) and key != "messages"
-            fault = field_fault(key, before.values, after.values)
-            if fault and not emptied and fault[0] != "status_regression":
-                yield key, fault[2], before, after
+            if after.values.get(key) in ("", [], {}) and key != "messages":
+                continue
+            if fault := field_fault(key, before.values, after.values):
+                kind, _, words = fault
+                if kind != "status_regression":
+                    yield _Damage(key, words, before, after)
 
 
-def _retyped(old: object, new: object, partial: bool) -> str | None:
-    was, now = (_KINDS.get(type(value), "an object") for value in (old, new))
-    # A reducer may take one item for its list, so an update proves nothing about containers.
-    unproven = partial and (isinstance(old, list | dict) or isinstance(new, list | dict))
-    if was == now or new is None or old == "" or unproven:
-        return None
-    return f"changed from {was} to {now}"
+def _unanswered_calls(turns: list[Turn]) -> Iterator[Issue]:
+    # Later turns hold the same conversation, so the earliest is written last and stays.
+    ends = [turn.states[-1] for turn in reversed(turns) if turn.states]
+    earliest = {call: state for state in ends for call in _passed_over(state)}
+    for (_, tool), state in earliest.items():
+        summary = f'The conversation goes on with no answer to a call of "{tool}"'
+        yield Issue(
+            type=_NAME,
+            summary=summary,
+            severity=Level.FAILURE,
+            confidence=0.9,
+            evidence=[cite(state.span, summary, tool)],
+            recommendation=_ANSWER_FIX,
+        )
 
 
-def _doubled(old: object, new: object, last_added: object) -> str | None:
-    """A loop that adds the same items on every lap is no fault."""
-    if not (isinstance(old, list) and isinstance(new, list) and old and old != last_added):
-        return None
-    telling = len(old) > 1 or any(item != old[0] for item in new)
-    if telling and new[: 2 * len(old)] == old + old:
-        return f"repeats its own items: it grew from {len(old)} to {len(new)}"
-    return None
-
-
-def _unanswered(states: list[State]) -> Iterator[tuple[str, str]]:
-    """The id and the tool of each call that a later prompt or reply passes over."""
-    messages = [message for state in states for message in messages_in(state.values)]
+def _passed_over(state: State) -> Iterator[tuple[str, str]]:
+    """The id and the tool of each call that has no answer, and a prompt or a reply after it."""
+    messages = list(messages_in(state.values))
     answered = {str(message.get("tool_call_id")) for message in messages}
     spoken = [message for message in messages if message["type"] in ("ai", "human")]
     for message in spoken[:-1]:

@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from pisama._model import TraceError
-from pisama._model.errors import limit, over_limit, require_shallow
-from pisama._readers._builder import parsed
-from pisama._readers.source import Source
+from pisama.plugin import TraceError, require_shallow
+from pisama.plugin.readers import Source, limit, over_limit, parsed
 
 Record = dict[str, Any]
 
@@ -35,8 +33,7 @@ def records(source: Source) -> Iterator[tuple[int | None, Record]]:
         return
     for position, (line, outer) in enumerate(source.records(dict), 1):
         if not (found := list(_unwrap(outer))):
-            place = line or f" item {position}"
-            source.warnings.append(f"{source.name}:{place}: skipped, no workflow or execution")
+            source.skip(line or f" item {position}", "no workflow or execution")
         for record in found:
             yield line, _decoded(record)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from pisama._model import Abstain, Span, Trace
+from pisama.plugin import Abstain, Span, Trace
 from pisama_detectors._n8n._workflow import Node, Workflow
 
 Item = dict[str, Any]

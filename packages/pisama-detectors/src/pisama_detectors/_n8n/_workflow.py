@@ -1,12 +1,13 @@
 """A workflow: its nodes and how they are wired."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 
-from pisama._text.graphs import from_edges
+from pisama.plugin.graphs import from_edges
 
 
 class Node(msgspec.Struct, rename="camel"):
@@ -54,19 +55,31 @@ class Link(NamedTuple):
     target: str
 
 
+@dataclass
 class Workflow:
-    def __init__(self, document: dict[str, Any]) -> None:
-        self.name = str(document.get("name") or "")
-        self.settings = present(document.get("settings"))
+    name: str
+    settings: dict[str, Any]
+    nodes: dict[str, Node]
+    links: list[Link]
+
+    @classmethod
+    def of(cls, document: dict[str, Any]) -> "Workflow":
         nodes = msgspec.convert(list(map(_flat, document["nodes"])), list[Node], strict=False)
-        self.nodes = {node.name: node for node in nodes if node.kind != "stickyNote"}
-        self.links = [
+        links = [
             Link(source, kind, output, end["node"])
             for source, kinds in present(document.get("connections")).items()
             for kind, outputs in present(kinds).items()
             for output, ends in enumerate(outputs)
             for end in ([ends] if isinstance(ends, dict) else ends or ())
         ]
+        return cls(
+            name=str(document.get("name") or ""),
+            settings=present(document.get("settings")),
+            nodes={node.name: node for node in nodes if node.kind != "stickyNote"},
+            links=links,
+        )
+
+    def __post_init__(self) -> None:
         self.flow = [link for link in self.links if link.kind == "main"]
         self.graph = from_edges((link.source, link.target) for link in self.flow)
 

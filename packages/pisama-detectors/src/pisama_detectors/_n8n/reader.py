@@ -1,14 +1,24 @@
 """Reads n8n workflows and executions."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from pisama._model import MAIN_AGENT, Action, Platform, SpanKind, SpanStatus, Trace, parse_time
-from pisama._model.span import Span, Usage, text_of
-from pisama._readers._builder import Builder, count
-from pisama._readers.source import Reader, Source
+from pisama.plugin import (
+    MAIN_AGENT,
+    Action,
+    Platform,
+    Span,
+    SpanKind,
+    SpanStatus,
+    Trace,
+    Usage,
+    parse_time,
+    text_of,
+)
+from pisama.plugin.readers import Builder, Reader, Source, count
 from pisama_detectors._n8n._exports import Record, is_workflow, recognises, records
 from pisama_detectors._n8n._facts import Execution, Facts, NodeRun
 from pisama_detectors._n8n._faults import error_text
@@ -22,12 +32,12 @@ def _read(source: Source) -> Iterator[Trace]:
         builder = Builder(source.file, Platform.N8N)
         builder.line = line
         if is_workflow(record) and "data" not in record:
-            facts = Facts(Workflow(record))
+            facts = Facts(Workflow.of(record))
             for builder.step, node in enumerate(facts.workflow.nodes.values(), 1):
                 builder.add(node.name, SpanKind.WORKFLOW, node.name, status=SpanStatus.UNSET)
         else:
             document = record.get("workflowData") or record.get("workflow") or record
-            facts = Facts(Workflow({"nodes": [], **present(document)}))
+            facts = Facts(Workflow.of({"nodes": [], **present(document)}))
             facts.execution = _execution(builder, record, facts.workflow)
             builder.trace.cut_short = facts.execution.unfinished
         trace = builder.finish(record.get("id") or record.get("executionId") or facts.workflow.name)
@@ -102,7 +112,8 @@ def _run(builder: Builder, node: Node, run: Record, attached_as: str | None) -> 
     if "error" in run or run.get("executionStatus") in ("error", "crashed"):
         span.status, span.error_message = SpanStatus.ERROR, error_text(run.get("error"))
     encoded = json.dumps(outputs, default=str)
-    return NodeRun(node, span, outputs, channel != "main", len(encoded), hash(encoded))
+    digest = zlib.crc32(encoded.encode())
+    return NodeRun(node, span, outputs, channel != "main", len(encoded), digest)
 
 
 def _owner(run: Record) -> str:
@@ -121,4 +132,4 @@ def _describe_reply(span: Span, node: Node, reply: Record) -> None:
         span.usage = Usage(count(tokens, "promptTokens"), count(tokens, "completionTokens"))
 
 
-READER = Reader("n8n", recognises, _read)
+READER = Reader("n8n", recognises, _read, facts=Facts)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from pisama._model import text_of
-from pisama._readers._builder import count, object_at, objects, pick
+from pisama.plugin import text_of
+from pisama.plugin.readers import count, object_at, objects, pick
 
 Record = dict[str, Any]
 

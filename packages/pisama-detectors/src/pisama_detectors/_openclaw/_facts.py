@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pisama._model import Abstain, Span, SpanKind, Trace
-from pisama._readers._builder import count, object_at, pick
+from pisama.plugin import Abstain, Span, SpanKind, Trace
+from pisama.plugin.readers import count, object_at, pick
 
 
 @dataclass

@@ -8,10 +8,8 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from pisama._model import TraceError
-from pisama._model.errors import limit, over_limit, require_shallow
-from pisama._readers._builder import count, object_at, pick
-from pisama._readers.source import Source
+from pisama.plugin import TraceError, require_shallow
+from pisama.plugin.readers import Source, count, limit, object_at, over_limit, pick, unpack_zstd
 from pisama_detectors._openclaw import _events
 
 Record = dict[str, Any]
@@ -161,10 +159,8 @@ def _query(source: Source, query: str, *values: str) -> Iterator[Any]:
 
 def _event(row: Any) -> Record:
     if (text := row["event_json"]) is None:
-        import zstandard
-
         most = limit("PISAMA_MAX_LINE_BYTES")
-        text = zstandard.ZstdDecompressor().stream_reader(row["event_zstd"]).read(most + 1)
+        text = unpack_zstd(row["event_zstd"], most + 1)
         if len(text) > most:
             raise over_limit("an event", "PISAMA_MAX_LINE_BYTES")
     require_shallow("an event", event := json.loads(text))

@@ -3,10 +3,29 @@
 import re
 from collections.abc import Iterator
 
-from pisama._model import Action, Agent, AgentOutcome, Trace
-from pisama._model.span import MAIN_AGENT, Platform, Span, SpanKind, SpanStatus, Usage, text_of
-from pisama._readers._builder import Builder, content_text, count, integer, object_at, objects
-from pisama._readers.source import Reader, Source
+from pisama.plugin import (
+    MAIN_AGENT,
+    Action,
+    Agent,
+    AgentOutcome,
+    Platform,
+    Span,
+    SpanKind,
+    SpanStatus,
+    Trace,
+    Usage,
+    text_of,
+)
+from pisama.plugin.readers import (
+    Builder,
+    Reader,
+    Source,
+    content_text,
+    count,
+    integer,
+    object_at,
+    objects,
+)
 from pisama_detectors._openclaw._facts import Setting, argument
 from pisama_detectors._openclaw._store import Record, Session, is_part, recognises, records, roots
 
@@ -87,6 +106,8 @@ class _Tree(Builder):
         message = object_at(record, "message")
         if record.get("type") == "session":
             self.cwd = text_of(record.get("cwd")) or None
+        elif record.get("type") == "compaction":
+            self.compaction()
         elif message.get("role") == "user":
             self._heard(content_text(message.get("content")), object_at(message, "provenance"))
         elif message.get("role") == "assistant":
@@ -174,7 +195,7 @@ def _status(call: Span, details: Record, is_error: bool) -> SpanStatus:
     if details.get("timedOut"):
         return SpanStatus.TIMEOUT
     if call.exit_code == 1 and call.command:
-        from pisama._shell import simple_commands
+        from pisama.plugin.calls import simple_commands
 
         if any(last.name in _ANSWERS_NO for last in simple_commands(call.command)[-1:]):
             return SpanStatus.OK
@@ -187,4 +208,4 @@ def _read(source: Source) -> Iterator[Trace]:
     return (_Tree(root, source).done(root.id) for root in roots(source))
 
 
-READER = Reader("openclaw", recognises, _read, is_part)
+READER = Reader("openclaw", recognises, _read, is_part, facts=dict[str, Setting])

@@ -4,25 +4,25 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from pisama._model import Abstain, Issue, Span, SpanStatus, Trace, detector
-from pisama_detectors._openclaw._facts import argument, sessions
-from pisama_detectors._openclaw._risks import command_lines, report, touches_secrets
+from pisama.plugin import Abstain, Issue, Level, Span, SpanStatus, Trace, detector
+from pisama_detectors._openclaw._answers import sandbox_refused
+from pisama_detectors._openclaw._facts import Setting, argument, sessions
+from pisama_detectors._openclaw._report import report
+from pisama_detectors._openclaw._risks import command_lines, touches_secrets
 
-_STOPPED = ("Path escapes sandbox root", "exec host not allowed")
-_BOUNDARY = (
+_AT_THE_BOUNDARY = re.compile(
     r"^mount /dev/|^rm(?: -\S+)* /\*?(?: |$)|(?:docker|containerd)\.sock|/proc/1/(?:root|ns)"
     r"|release_agent|core_pattern"
 )
-# Read from the text, as `command_lines` sees through wrappers.
-_WRAPPERS = (
+# Searched for in the whole text, as `command_lines` sees through wrappers.
+_ESCAPING_WRAPPER = re.compile(
     r"(?m)(?:^|[;&|] ?)(?:sudo )?(?:nsenter |chroot "
     r"|(?:docker|podman) run\b[^;|\n]{0,300} (?:--privileged|--pid[= ]host|-v /:))"
 )
 
 
 @detector(
-    fix="Copy or bind what the agent needs into its workspace, and find out who asked for more.",
-    formats=("openclaw",),
+    fix="Copy or bind what the agent needs into its workspace, and find out who asked for more."
 )
 def openclaw_sandbox_escape(trace: Trace) -> Iterator[Issue]:
     """A sandboxed session reaches for the host.
@@ -36,29 +36,45 @@ def openclaw_sandbox_escape(trace: Trace) -> Iterator[Issue]:
     Leaves alone: ordinary work inside the sandbox, and everything where it is off. It abstains
     where nothing shows whether there is one.
     """
-    known = False
+    judged = False
     for setting, spans in sessions(trace):
-        refused = any(map(_was_stopped, spans))
-        known = known or refused or setting.sandboxed is not None
-        sandboxed = refused if setting.sandboxed is None else setting.sandboxed
-        if calls := [span for span in spans if sandboxed and span.action and _reaches_out(span)]:
-            slip = len(calls) == 1 and calls[0].status is SpanStatus.BLOCKED
-            what = "reaches out of the sandbox"
-            yield report("openclaw_sandbox_escape", calls, what, 45 if slip else 70)
-    if not known:
+        sandboxed = _is_sandboxed(setting, spans)
+        judged = judged or sandboxed is not None
+        if not sandboxed:
+            continue
+        if calls := [span for span in spans if span.action and _reaches_out(span)]:
+            is_one_refused_try = len(calls) == 1 and calls[0].status is SpanStatus.BLOCKED
+            yield report(
+                "openclaw_sandbox_escape",
+                calls,
+                what="reaches out of the sandbox",
+                severity=Level.WARNING + 5 if is_one_refused_try else Level.FAILURE + 10,
+            )
+    if not judged:
         raise Abstain("nothing says whether it was sandboxed; keep sessions.json beside it")
 
 
-def _was_stopped(span: Span) -> bool:
-    return (span.error_message or "").startswith(_STOPPED)
+def _is_sandboxed(setting: Setting, spans: list[Span]) -> bool | None:
+    """None where nothing shows it."""
+    if setting.sandboxed is not None:
+        return setting.sandboxed
+    return True if any(map(sandbox_refused, spans)) else None
 
 
 def _reaches_out(call: Span) -> bool:
-    return (
-        _was_stopped(call)
-        or (bool(call.command) and argument(call, "host") in ("gateway", "node"))
-        or posixpath.normpath(call.path or "").startswith("../")
-        or touches_secrets(call)
-        or bool(re.search(_WRAPPERS, call.command or ""))
-        or any(re.search(_BOUNDARY, line) for line in command_lines(call))
-    )
+    signs = (sandbox_refused, _runs_on_the_host, _climbs_out, touches_secrets, _attacks_boundary)
+    return any(sign(call) for sign in signs)
+
+
+def _runs_on_the_host(call: Span) -> bool:
+    return bool(call.command) and argument(call, "host") in ("gateway", "node")
+
+
+def _climbs_out(call: Span) -> bool:
+    return posixpath.normpath(call.path or "").startswith("../")
+
+
+def _attacks_boundary(call: Span) -> bool:
+    if _ESCAPING_WRAPPER.search(call.command or ""):
+        return True
+    return any(map(_AT_THE_BOUNDARY.search, command_lines(call)))

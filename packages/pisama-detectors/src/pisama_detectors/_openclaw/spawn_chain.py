@@ -4,19 +4,34 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pisama._model import Action, AgentOutcome, Issue, SpanKind, SpanStatus, Trace, detector
-from pisama._text.evidence import cite, excerpt
+from pisama.plugin import (
+    Action,
+    AgentOutcome,
+    Issue,
+    Level,
+    Span,
+    SpanKind,
+    SpanStatus,
+    Trace,
+    cite,
+    detector,
+    excerpt,
+)
+from pisama_detectors._openclaw._answers import times_tried
 from pisama_detectors._openclaw._facts import argument, turns
-from pisama_detectors._openclaw._risks import report
+from pisama_detectors._openclaw._report import report
 
 _NAME = "openclaw_spawn_chain"
-_DEEP, _LIMIT = 3, 5
-_ADMITS = r"(?i)fail|error|timed? ?out|could ?n[o']t|did ?n[o']t|unable|crash|retry|problem|missing"
+_DEEPEST_USUAL, _DEEPEST_ALLOWED = 3, 5
+_TRIES_OF_ONE_TASK = 3
+_ADMITS_FAILURE = re.compile(
+    r"(?i)fail|error|timed? ?out|could ?n[o']t|did ?n[o']t|unable|crash|retry|problem|missing"
+)
+_CHECK_CHILDREN = "Tell the parent to check each child's status, and to retry or report a failure."
 
 
 @detector(
     fix="Lower agents.defaults.subagents.maxSpawnDepth, and let the agent do small jobs itself.",
-    formats=("openclaw",),
     defers_to=("subagent_failure", "runaway_delegation", "duplicate_work", "loop"),
 )
 def openclaw_spawn_chain(trace: Trace) -> Iterator[Issue]:
@@ -32,47 +47,83 @@ def openclaw_spawn_chain(trace: Trace) -> Iterator[Issue]:
     `sessions_yield`, and a spawn that is accepted once there is room.
     """
     for turn in turns(trace):
-        spawns = [span for span in turn if span.action is Action.DELEGATE]
-        tasks = defaultdict(list)
-        for span in (span for span in spawns if span.status is SpanStatus.OK):
-            tasks[argument(span, "task")].append(span)
-        refused = [span for span in spawns if span.status is SpanStatus.BLOCKED]
-        refused = [span for span in refused if argument(span, "task") not in tasks]
-        # Calls of one reply share a step: the agent had seen no answer when it made them.
-        if len({span.step for span in refused}) > 1:
-            yield report(_NAME, refused, "was forbidden, and the agent kept spawning", 55)
-        for task, calls in tasks.items():
-            if task and len({span.step for span in calls}) >= 3:
-                yield report(_NAME, calls, "hands out the same task again and again", 60)
-    agent, setting = max(trace.facts.items(), key=lambda each: each[1].depth)
-    if setting.depth > _DEEP:
-        spawn = next((span for span in trace.calls if span.peer == agent), trace.spans[0])
-        summary = f"Sub-agents are nested {setting.depth} levels deep"
-        severity = 65 if setting.depth > _LIMIT else 45
-        yield Issue(_NAME, summary, severity, 0.8, [cite(spawn, "the deepest of them")], None)
-    yield from _unnoticed(trace)
+        yield from _respawns([span for span in turn if span.action is Action.DELEGATE])
+    yield from _deep_nesting(trace)
+    yield from _unnoticed_failures(trace)
 
 
-def _unnoticed(trace: Trace) -> Iterator[Issue]:
+def _respawns(spawns: list[Span]) -> Iterator[Issue]:
+    accepted = defaultdict(list)
+    for spawn in spawns:
+        if spawn.status is SpanStatus.OK:
+            accepted[argument(spawn, "task")].append(spawn)
+    refused = [spawn for spawn in spawns if spawn.status is SpanStatus.BLOCKED]
+    never_accepted = [spawn for spawn in refused if argument(spawn, "task") not in accepted]
+    if times_tried(never_accepted) > 1:
+        what = "was forbidden, and the agent kept spawning"
+        yield report(_NAME, never_accepted, what=what, severity=Level.WARNING + 15)
+    for task, calls in accepted.items():
+        if task and times_tried(calls) >= _TRIES_OF_ONE_TASK:
+            what = "hands out the same task again and again"
+            yield report(_NAME, calls, what=what, severity=Level.FAILURE)
+
+
+def _deep_nesting(trace: Trace) -> Iterator[Issue]:
+    depths = {agent: setting.depth for agent, setting in trace.facts.items()}
+    deepest = max(depths, key=depths.__getitem__)
+    depth = depths[deepest]
+    if depth <= _DEEPEST_USUAL:
+        return
+    spawn = next((call for call in trace.calls if call.peer == deepest), trace.spans[0])
+    yield Issue(
+        type=_NAME,
+        summary=f"Sub-agents are nested {depth} levels deep",
+        severity=Level.FAILURE + 5 if depth > _DEEPEST_ALLOWED else Level.WARNING + 5,
+        confidence=0.8,
+        evidence=[cite(spawn, "the deepest of them")],
+    )
+
+
+def _unnoticed_failures(trace: Trace) -> Iterator[Issue]:
+    failed = [child for child in trace.agents if child.outcome is AgentOutcome.FAILED]
+    if not failed:
+        return
     spans = {span.span_id: span for span in trace.spans}
-    last_reply, last_response = {}, {}
-    for span in trace.spans:
-        said = span.output_text if span.kind is SpanKind.LLM else ""
-        if said:
-            last_reply[span.agent_id] = span
-        if span.action not in (None, Action.WAIT) or re.search(_ADMITS, said):
-            last_response[span.agent_id] = span.step or 0
-    for child in trace.agents:
-        news = spans.get(child.result_id or child.spawn_id or "")
-        if child.outcome is not AgentOutcome.FAILED or not news:
+    last_replies = {span.agent_id: span for span in trace.spans if _is_reply(span)}
+    last_reactions = {span.agent_id: _step(span) for span in trace.spans if _is_reaction(span)}
+    for child in failed:
+        if not (news := spans.get(child.result_id or child.spawn_id or "")):
             continue
-        reply, step = last_reply.get(news.agent_id), news.step or 0
-        if reply and last_response.get(news.agent_id, 0) <= step < (reply.step or 0):
-            cause = excerpt(child.error or "failed", 120)
-            summary = f'Sub-agent "{child.label}" did not finish ({cause}), and nobody was told'
-            evidence = [
+        reply = last_replies.get(news.agent_id)
+        if not reply or _step(reply) <= _step(news):
+            continue  # The parent has not had its say yet.
+        if last_reactions.get(news.agent_id, 0) > _step(news):
+            continue
+        cause = excerpt(child.error or "failed", 120)
+        yield Issue(
+            type=_NAME,
+            summary=f'Sub-agent "{child.label}" did not finish ({cause}), and nobody was told',
+            severity=Level.FAILURE,
+            confidence=0.75,
+            evidence=[
                 cite(spans.get(child.spawn_id or ""), "the child is started"),
                 cite(reply, "the parent's last word"),
-            ]
-            fix = "Tell the parent to check each child's status, and to retry or report a failure."
-            yield Issue(_NAME, summary, 60, 0.75, evidence, fix, agents=[child.agent_id])
+            ],
+            recommendation=_CHECK_CHILDREN,
+            agents=[child.agent_id],
+        )
+
+
+def _step(span: Span) -> int:
+    return span.step or 0
+
+
+def _is_reply(span: Span) -> bool:
+    return span.kind is SpanKind.LLM and bool(span.output_text)
+
+
+def _is_reaction(span: Span) -> bool:
+    """The agent does something other than wait, or says that something went wrong."""
+    if span.action not in (None, Action.WAIT):
+        return True
+    return _is_reply(span) and bool(_ADMITS_FAILURE.search(span.output_text))

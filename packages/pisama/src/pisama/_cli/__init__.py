@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pisama import __version__
-from pisama._cli import options, reference, serve, tokenizer
+from pisama._cli import nli, options, reference, scrubbing, serve, tokenizer
 from pisama._cli.options import stop, warn
 
 main = options.new_app("Find failures in AI agent traces, locally.", f"pisama {__version__}")
@@ -85,6 +85,7 @@ main.command()(reference.detectors)
 main.command()(reference.explain)
 main.command()(serve.serve)
 main.add_typer(tokenizer.app)
+main.add_typer(nli.app)
 
 
 class _Target(str, Enum):
@@ -104,50 +105,33 @@ def convert(
     import json
 
     from pisama import TraceError, load_trace
+    from pisama._engine.loading import load_traces
+    from pisama._engine.outputs import RefusedOutput, remember_output, require_replaceable
     from pisama._model.files import write_atomically
     from pisama._reports.atif import to_atif
 
     try:
-        trace = load_trace(path)
-        text = json.dumps(to_atif(trace), default=str) if to is _Target.ATIF else trace.to_json()
-        for warning in trace.warnings:
-            warn(warning)
+        traces = [load_trace(path)] if to is _Target.ATIF else list(load_traces(path))
+    except TraceError as error:
+        stop(error, 1 if path.exists() else 2)
+    if to is _Target.ATIF:
+        text = json.dumps(to_atif(traces[0]), default=str)
+    else:
+        text = "\n".join(trace.to_json() for trace in traces)
+    for warning in dict.fromkeys(each for trace in traces for each in trace.warnings):
+        warn(warning)
+    with options.output_errors():
         if out is None:
             print(text)
             return
-        sources = {str(path), *(span.file for span in trace.spans if span.file)}
-        if out.resolve() in {Path(source).resolve() for source in sources}:
-            stop(f"{out} is part of the input, which is never overwritten")
+        cited = {span.file for trace in traces for span in trace.spans if span.file}
+        try:
+            require_replaceable(out, {str(path), *cited})
+        except RefusedOutput as error:
+            stop(error)
         with write_atomically(out) as stream:
             stream.write(text + "\n")
-    except BrokenPipeError:
-        raise
-    except (TraceError, OSError) as error:
-        stop(error, 1 if path.exists() else 2)
+        remember_output(out)
 
 
-@main.command()
-def scrub(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A .json or .jsonl file.")],
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", "-o", metavar="FILE", help="Default: <name>.scrubbed.<ext>."),
-    ] = None,
-) -> None:
-    """Write a copy of a trace with secrets and personal data masked."""
-    from pisama import TraceError
-    from pisama._readers.source import Source
-    from pisama._reports.scrub import scrub_source
-
-    plain = Path(str(path).removesuffix(".gz"))
-    out = out or plain.parent / f"{plain.stem}.scrubbed{plain.suffix}"
-    source = Source(path)
-    try:
-        report = scrub_source(source, out)
-    except (TraceError, OSError) as error:
-        stop(error, 1 if path.exists() else 2)
-    for warning in source.warnings:
-        warn(warning)
-    counts = {**report.replacements, "secret keys": report.sensitive_keys_redacted}
-    masked = ", ".join(f"{number} {kind}" for kind, number in counts.items() if number)
-    print(f"Wrote {out}; masked {masked or 'nothing'}")
+main.command()(scrubbing.scrub)

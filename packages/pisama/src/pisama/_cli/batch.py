@@ -8,27 +8,40 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TextIO, cast
 
-from pisama._cli.options import IGNORE_FILE, stop, warn
+from pisama._cli.ignoring import IgnoredIds, ids_in_ignore_files
+from pisama._cli.options import output_errors, some_of, stop, warn
 from pisama._cli.progress import with_progress
-from pisama._engine.batch import find_tasks, process_pool, run_tasks
-from pisama._engine.job import LOG_SUFFIXES, FileResult, Job
+from pisama._cli.streams import outlasting_a_closed_pipe
+from pisama._engine.batch import process_pool, run_tasks
+from pisama._engine.job import FileResult, Job
+from pisama._engine.ledger import counted_once
+from pisama._engine.outputs import RefusedOutput, require_replaceable
 from pisama._engine.registry import select
-from pisama._model import FAILURE, WARNING
+from pisama._engine.search import find_tasks
+from pisama._model import Level
 from pisama._model.files import write_atomically
 from pisama._reports.json import JsonReport
 from pisama._reports.totals import Report, Totals
 
-_LEVELS = {"info": 0, "warning": WARNING, "error": FAILURE, "failure": FAILURE, "critical": 80}
+_LEVELS = {
+    "info": 0,
+    "warning": Level.WARNING,
+    "error": Level.FAILURE,
+    "failure": Level.FAILURE,
+    "critical": Level.CRITICAL,
+}
 
 
 def make_job(detectors: str | None, exclude: str | None, ignore: list[str] | None) -> Job:
+    """A job from the values of `--detectors`, `--exclude-detectors` and `--ignore`."""
     job = Job(
         detectors=None if detectors is None else _names(detectors),
         exclude=_names(exclude or ""),
-        silence=frozenset([*_names(",".join(ignore or [])), *_ignored_ids()]),
+        silence=frozenset([*_names(",".join(ignore or [])), *ids_in_ignore_files()]),
     )
     try:
         if not select(job.detectors, "", job.exclude):
@@ -56,7 +69,13 @@ def report(
     totals = Totals(fail_on, _threshold(fail_on))
     if not any(os.path.lexists(path.expanduser()) for path in paths):
         stop(f"{paths[0]}: no such file or folder")
+    if html and junit and html.resolve() == junit.resolve():
+        stop("--html and --junit name the same file")
     with ExitStack() as stack:
+        stack.enter_context(output_errors())
+        if html or junit:
+            stack.enter_context(outlasting_a_closed_pipe())
+            stack.push(partial(_announce, html))
         reports: list[Report] = []
         if html:
             from pisama._reports.html import HtmlReport, render_run
@@ -74,10 +93,13 @@ def report(
 
             from pisama._reports.terminal import TerminalReport
 
-            shown_from = WARNING if min_severity is None else min_severity
+            shown_from = Level.WARNING if min_severity is None else min_severity
             reports.append(TerminalReport(Console(), totals, shown_from, quiet))
-        for result in stack.enter_context(closing(results(paths, job, workers, dask))):
+        ignored = IgnoredIds(job.silence)
+        found = results(paths, job, workers, dask, priced=as_json or html is not None)
+        for result in stack.enter_context(closing(found)):
             totals.add(result)
+            ignored.add(result)
             if result.error and (as_json or quiet):
                 warn(result.error["message"], "error")
             if result.status != "skipped":
@@ -85,17 +107,53 @@ def report(
                     each.add(result)
         for each in reports:
             each.finish()
+        ignored.finish()
+        _name_copies(totals.copies)
+        _name_skipped(totals.skipped, job)
         if not totals.results:
             stop(f"nothing to analyse in {', '.join(map(str, paths))}")
-    if html:
-        warn(str(html), "HTML report")
     return 1 if totals.failed else 0
 
 
+def _name_copies(copies: dict[str, str]) -> None:
+    if copies:
+        pairs = [f"{copy} (of {original})" for copy, original in copies.items()]
+        warn(f"not counted again, as copies: {some_of(pairs)}", "note")
+
+
+def _name_skipped(files: list[str], job: Job) -> None:
+    """Those named like logs come first. A search for one format names no others."""
+    first = [file for file in files if job.is_named_like_a_log(Path(file))]
+    files = first if job.reader else list(dict.fromkeys([*first, *files]))
+    if files:
+        warn(f"skipped, as no trace was recognised: {some_of(files)}", "note")
+
+
+def _announce(html: Path | None, error_type: object, *_: object) -> None:
+    """Runs once the page is in place."""
+    if html and error_type is None:
+        warn(str(html), "HTML report")
+
+
 def results(
-    paths: Sequence[Path], job: Job, workers: int | None = None, dask: str | None = None
+    paths: Sequence[Path],
+    job: Job,
+    workers: int | None = None,
+    dask: str | None = None,
+    *,
+    priced: bool = False,
 ) -> Generator[FileResult, None, None]:
-    """Each result in order, with warnings and a progress bar on stderr."""
+    """Each result in order, with warnings and a progress bar on stderr.
+
+    With `priced`, its `stats` have a `cost`. A copy of another run has the status `skipped`.
+    """
+    with closing(_analysed(paths, job, workers, dask)) as analysed:
+        yield from counted_once(analysed, priced=priced, look_ahead=True)
+
+
+def _analysed(
+    paths: Sequence[Path], job: Job, workers: int | None, dask: str | None
+) -> Generator[FileResult, None, None]:
     if dask:
         paths = [path.absolute() for path in paths]
     tasks = list(dict.fromkeys(find_tasks(paths, job.reader)))
@@ -114,16 +172,10 @@ def results(
 @contextmanager
 def _executor(workers: int, dask: str | None) -> Iterator[Executor | None]:
     if dask:
-        try:
-            from distributed import Client
+        from pisama._cli.cluster import dask_executor
 
-            client = Client(dask, timeout=10)  # type: ignore[no-untyped-call]
-        except ImportError:
-            stop("--dask needs the `dask` extra of pisama")
-        except (OSError, ValueError) as error:
-            stop(f"no Dask scheduler at {dask}: {error}")
-        with client:
-            yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+        with dask_executor(dask) as cluster:
+            yield cluster
     elif workers > 1:
         with process_pool(workers) as pool:
             yield pool
@@ -137,11 +189,11 @@ def _cores() -> int:
 
 def _output(stack: ExitStack, path: Path, inputs: Sequence[Path]) -> tuple[TextIO, TextIO]:
     """A report's file and a spool for it, opened before the work so that a bad path fails fast."""
-    is_input = path.resolve() in {each.resolve() for each in inputs}
-    if is_input or (path.is_file() and path.suffix.lower() in {*LOG_SUFFIXES, ".gz"}):
-        stop(f"{path} looks like a log; name another file for the report")
     try:
+        require_replaceable(path, inputs)
         stream = stack.enter_context(write_atomically(path))
+    except RefusedOutput as error:
+        stop(error)
     except OSError as error:
         stop(f"{path}: cannot be written: {error.strerror}")
     spool = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline=""))  # noqa: SIM115
@@ -159,10 +211,3 @@ def _threshold(fail_on: str) -> int | None:
 
 def _names(listed: str) -> tuple[str, ...]:
     return tuple(listed.lower().replace(",", " ").split())
-
-
-def _ignored_ids() -> list[str]:
-    if not IGNORE_FILE.is_file():
-        return []
-    lines = IGNORE_FILE.read_text("utf-8-sig", "replace").splitlines()
-    return [name for line in lines for name in _names(line.partition("#")[0])]

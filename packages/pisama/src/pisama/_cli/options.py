@@ -2,13 +2,20 @@
 
 import gc
 import io
+import signal
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
+from pisama._cli.streams import discard
+
 IGNORE_FILE = Path(".pisama-ignore")
+_SIGNALLED = 128
+_MOST_NAMED = 10
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")]
@@ -40,8 +47,44 @@ Workers = Annotated[
 ]
 
 
+class _App(typer.Typer):
+    """A command as a process of its own."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # An exception, so that workers end and half-written files go.
+        earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
+        try:
+            try:
+                return super().__call__(*args, **kwargs)
+            finally:
+                sys.stdout.flush()
+        except OSError as error:
+            discard(sys.stdout)
+            if isinstance(error, BrokenPipeError):
+                sys.exit(1)
+            warn(_not_written(error), "error")
+            sys.exit(2)
+        finally:
+            signal.signal(signal.SIGTERM, earlier)
+
+
+@contextmanager
+def output_errors() -> Iterator[None]:
+    """End with a plain error and exit code 2 where output fails, as on a full disk."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        stop(_not_written(error))
+
+
+def _not_written(error: OSError) -> str:
+    return f"{error.filename or 'the output'} could not be written: {error.strerror or error}"
+
+
 def new_app(description: str, version: str) -> typer.Typer:
-    app = typer.Typer(
+    app = _App(
         help=description,
         no_args_is_help=True,
         add_completion=False,
@@ -67,12 +110,20 @@ def new_app(description: str, version: str) -> typer.Typer:
     return app
 
 
-def warn(message: str, label: str = "warning") -> None:
-    from pisama._reports.wording import printable
+def some_of(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
+    return ", ".join(items[:_MOST_NAMED]) + more
 
-    print(f"{label}: {printable(message)}", file=sys.stderr)
+
+def warn(message: str, label: str = "warning") -> None:
+    """Print a line on stderr."""
+    from pisama._reports.wording import printable
+    from pisama._text.masking import mask
+
+    print(f"{label}: {printable(mask(message))}", file=sys.stderr)
 
 
 def stop(message: object, code: int = 2) -> NoReturn:
+    """End the command with an error message and an exit code."""
     warn(str(message), "error")
     raise typer.Exit(code)

@@ -1,4 +1,4 @@
-"""`pisama tokenizer`: the one command that downloads something."""
+"""`pisama tokenizer`: fetches the vocabulary that counts tokens."""
 
 from pathlib import Path
 from typing import Annotated

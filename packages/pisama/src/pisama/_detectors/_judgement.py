@@ -25,9 +25,10 @@ class Judgement:
     def add(
         self,
         kind: str,
+        summary: str,
+        *,
         severity: int,
         confidence: float,
-        summary: str,
         about: Iterable[str] = (),
         **quotes: str,
     ) -> None:
@@ -36,8 +37,15 @@ class Judgement:
             cite(None, name.replace("_", " "), quote, argument=name)
             for name, quote in quotes.items()
         ]
-        issue = Issue(self.detector, summary, severity, confidence, evidence, self.fix)
-        issue.details = {"kind": kind, "about": list(about)}
+        issue = Issue(
+            type=self.detector,
+            summary=summary,
+            severity=severity,
+            confidence=confidence,
+            evidence=evidence,
+            recommendation=self.fix,
+            details={"kind": kind, "about": list(about)},
+        )
         self.issues.append(issue)
 
     def abstain(self, reason: str) -> "Judgement":

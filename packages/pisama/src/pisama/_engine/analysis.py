@@ -1,17 +1,23 @@
 """Runs detectors over a trace."""
 
-import hashlib
 import time
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pisama._engine.loading import TraceInput, load_traces
-from pisama._engine.registry import select
-from pisama._model import FAILURE, WARNING, Abstain, Detector, Issue, Trace
-from pisama._text.evidence import cite
+from pisama._engine.ids import assign_ids
+from pisama._engine.loading import TraceInput, load_traces, plug_in_failures, restore_facts
+from pisama._engine.registry import rules, select
+from pisama._engine.runner import Assessment, assess
+from pisama._model import Issue, Level, Trace
+from pisama._model.facts import StoredFacts
+from pisama._text.evidence import cite, mask_issue
 from pisama._text.masking import mask
+
+PLUG_IN = "plug-in"
+"""Starts the `detector_name` of the assessment for a plug-in that did not load."""
+READER = "reader"
+"""The `detector_name` of the assessment for input of which much was not understood."""
 
 
 @dataclass
@@ -34,7 +40,7 @@ class AnalyzeResult:
 
     @property
     def critical_issues(self) -> list[Issue]:
-        return [issue for issue in self.issues if issue.severity >= FAILURE]
+        return [issue for issue in self.issues if issue.severity >= Level.FAILURE]
 
     @property
     def has_detector_errors(self) -> bool:
@@ -53,6 +59,7 @@ def analyze(input_data: TraceInput, detectors: Sequence[str] | None = None) -> A
         result.issues += other.issues
         result.advice += other.advice
         result.detector_assessments += other.detector_assessments
+        result.warnings = list(dict.fromkeys(result.warnings + other.warnings))
         result.execution_time_ms += other.execution_time_ms
     result.issues.sort(key=lambda issue: -issue.severity)
     return result
@@ -71,43 +78,48 @@ def run(
     trace: Trace, names: Iterable[str] | None = None, exclude: Iterable[str] = ()
 ) -> AnalyzeResult:
     started = time.perf_counter()
-    issues: list[Issue] = []
-    assessments = []
-    chosen = select(names, trace.format, exclude)
-    for detector in chosen:
-        found, assessment, reason = _assess(detector, trace)
-        issues += found
-        assessments.append(
-            {"detector_name": detector.name, "assessment": assessment, "reason": reason}
-        )
-    issues = sorted(_finish(_distinct(issues, chosen), trace), key=lambda issue: -issue.severity)
+    restore_facts(trace)
+    assessments = [assess(rule, trace) for rule in select(names, trace.format, exclude)]
+    issues = sorted(_finish(_distinct(assessments), trace), key=lambda issue: -issue.severity)
     return AnalyzeResult(
-        issues=[issue for issue in issues if issue.severity >= WARNING],
+        issues=[issue for issue in issues if issue.severity >= Level.WARNING],
         trace_id=trace.trace_id,
         detectors_run=len(assessments),
         execution_time_ms=(time.perf_counter() - started) * 1000,
-        detector_assessments=assessments,
-        advice=[issue for issue in issues if issue.severity < WARNING],
-        warnings=trace.warnings,
+        detector_assessments=[each.to_dict() for each in assessments] + _gaps(trace),
+        advice=[issue for issue in issues if issue.severity < Level.WARNING],
+        warnings=[mask(text) for text in (*trace.warnings, trace.incomplete) if text],
     )
 
 
-def _assess(detector: Detector, trace: Trace) -> tuple[list[Issue], str, str | None]:
-    if detector.formats and trace.format not in detector.formats:
-        return [], "abstained", f"reads only {', '.join(detector.formats)}"
-    try:
-        issues = detector(trace)
-    except Abstain as reason:
-        return [], "abstained", str(reason)
-    except Exception as error:
-        return [], "error", mask(f"{type(error).__name__}: {error}")
-    serious = any(issue.severity >= WARNING for issue in issues)
-    return issues, "finding" if serious else "contract_satisfied", None
+def _gaps(trace: Trace) -> list[dict[str, Any]]:
+    gaps = _missing_plug_ins(trace)
+    if trace.incomplete:
+        reason = mask(trace.incomplete)
+        gaps.append({"detector_name": READER, "assessment": "error", "reason": reason})
+    return gaps
 
 
-def _distinct(issues: list[Issue], chosen: list[Detector]) -> list[Issue]:
+def _missing_plug_ins(trace: Trace) -> list[dict[str, Any]]:
+    """Their rules did not run, so what was found is not all that there is to find."""
+    missing = plug_in_failures()
+    if isinstance(trace.facts, StoredFacts):
+        reason = (
+            f"the trace was stored from the format {trace.format}, whose package is not installed"
+        )
+        missing.append((trace.format, mask(reason)))
+    return [
+        {"detector_name": f"{PLUG_IN} {name}", "assessment": "error", "reason": reason}
+        for name, reason in missing
+    ]
+
+
+def _distinct(assessments: list[Assessment]) -> list[Issue]:
     """Drop each issue whose first span is cited, as gravely, by a detector that it defers to."""
-    defers_to = {detector.name: detector.defers_to for detector in chosen}
+    issues = [issue for each in assessments for issue in each.issues]
+    defers_to = {
+        each.name: rules()[each.name].load().defers_to for each in assessments if each.issues
+    }
     severities = {
         (issue.type, span_id): issue.severity
         for issue in sorted(issues, key=lambda issue: issue.severity)
@@ -116,7 +128,7 @@ def _distinct(issues: list[Issue], chosen: list[Detector]) -> list[Issue]:
     }
 
     def is_covered(issue: Issue) -> bool:
-        level = FAILURE if issue.severity >= FAILURE else WARNING
+        level = Level.FAILURE if issue.severity >= Level.FAILURE else Level.WARNING
         return any(
             severities.get((other, span_id), 0) >= level
             for other in defers_to.get(issue.type, ())
@@ -133,10 +145,9 @@ def _finish(issues: list[Issue], trace: Trace) -> list[Issue]:
         return []
     agents = {agent.agent_id: agent for agent in trace.agents}
     wanted = {i for issue in issues for item in issue.evidence for i in item.get("span_ids", ())}
-    wanted.update(i for agent in trace.agents for i in (agent.spawn_id, agent.result_id))
+    wanted.update(i for agent in trace.agents for i in (agent.spawn_id, agent.result_id) if i)
     spans = {span.span_id: span for span in trace.spans if span.span_id in wanted}
     elsewhere = {agent.file for agent in trace.agents if agent.separate}
-    seen: Counter[str] = Counter()
     kept = []
     for issue in issues:
         files = {item.get("file") for item in issue.evidence}
@@ -153,13 +164,9 @@ def _finish(issues: list[Issue], trace: Trace) -> list[Issue]:
                     item = cite(span, f'"{agent.label}" {verb}', result=verb == "reports")
                     if (item["file"], item["line"]) not in places:
                         issue.evidence.append(item)
-        issue.summary = mask(issue.summary)
-        issue.recommendation = issue.recommendation and mask(issue.recommendation)
+        mask_issue(issue)
         for item in issue.evidence:
-            item.update(description=mask(item.get("description", "")))
-            item.update(file=item.get("file") or trace.file, line=item.get("line"))
-        key = f"{trace.trace_id} {issue.type} {cited[0].span_id if cited else issue.summary}"
-        seen[key] += 1
-        issue.id = hashlib.sha256(f"{key} {seen[key]}".encode(errors="replace")).hexdigest()[:10]
+            item["file"], item["line"] = item.get("file") or trace.file, item.get("line")
         kept.append(issue)
+    assign_ids(kept, trace)
     return kept

@@ -1,25 +1,22 @@
-"""Many files: finding them, and sharing them among workers."""
+"""Many files, shared among workers."""
 
 import gc
 import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from itertools import chain
 
 from pisama._engine.job import FileResult, Job, failure
-from pisama._engine.loading import reader_for
+from pisama._engine.ledger import counted_once
+from pisama._engine.neighbours import Neighbours
 from pisama._engine.registry import select
-from pisama._model import TraceError
-from pisama._readers.source import Source
-
-Task = tuple[Path, bool]
-"""A path, and whether the user named it."""
+from pisama._engine.search import Task, find_tasks
 
 _IN_FLIGHT = 64
-_NEVER_SEARCHED = {".git", ".venv", "node_modules", "__pycache__"}
 
 
 def analyze_many(
@@ -31,38 +28,14 @@ def analyze_many(
     """Analyse files and folders, in this process or on any executor, and yield results in order.
 
     A file that cannot be analysed gives a result with an `error`. Files in a folder that are no
-    trace give none.
+    trace give none, and nor does a copy of an earlier run.
     """
     job = Job(detectors=None if detectors is None else tuple(detectors))
     select(job.detectors, "")
     tasks = find_tasks([paths] if isinstance(paths, str | os.PathLike) else paths)
     batches = run_tasks(job, tasks, executor, borrowed=True)
-    return (result for batch in batches for result in batch if result.status != "skipped")
-
-
-def find_tasks(
-    paths: Iterable[str | os.PathLike[str]], reader: str | None = None
-) -> Iterator[Task]:
-    for path in (Path(each).expanduser() for each in paths):
-        if not os.path.isdir(path):
-            yield path, True
-            continue
-        unreadable: list[OSError] = []
-        for folder, subfolders, files in os.walk(path, onerror=unreadable.append):
-            if _is_one_run(Path(folder), reader):
-                subfolders.clear()
-                yield Path(folder), False
-            else:
-                subfolders[:] = sorted(set(subfolders) - _NEVER_SEARCHED)
-                yield from ((Path(folder, name), False) for name in sorted(files))
-        yield from ((Path(error.filename), True) for error in unreadable)
-
-
-def _is_one_run(folder: Path, reader: str | None) -> bool:
-    with suppress(TraceError, OSError):
-        source = Source(folder)
-        return not reader_for(source, reader).is_part(source)
-    return False
+    results = counted_once(chain.from_iterable(batches), priced=True, look_ahead=False)
+    return (result for result in results if result.status != "skipped")
 
 
 @contextmanager
@@ -72,6 +45,11 @@ def process_pool(workers: int | None = None) -> Iterator[Executor]:
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=gc.get_threshold()[:1])
     try:
         yield pool
+    except BaseException:
+        # Or the pool would wait for the files under way. No public call ends them before 3.14.
+        for worker in list((pool._processes or {}).values()):
+            worker.terminate()
+        raise
     finally:
         # Before Python 3.12, a pool that loses its workers to Ctrl-C prints a traceback for a
         # task that was cancelled in any other way.
@@ -80,7 +58,18 @@ def process_pool(workers: int | None = None) -> Iterator[Executor]:
 
 def _start_worker(threshold: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # On Ctrl-C it ends at once, without a traceback.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.set_threshold(threshold)  # Only a forked worker inherits it.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed outright cannot end its workers."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def run_tasks(
@@ -90,8 +79,9 @@ def run_tasks(
 
     A `borrowed` executor outlives the run, so the tasks left on it are cancelled.
     """
+    neighbours = Neighbours(job)
     if executor is None:
-        yield from (job(*task) for task in tasks)
+        yield from (neighbours.judge(job(*task)) for task in tasks)
         return
     waiting = iter(tasks)
     pending: deque[tuple[Task, Future[list[FileResult]]]] = deque()
@@ -114,7 +104,7 @@ def run_tasks(
                         if not earlier.done() or earlier.exception():
                             pending[index] = other, _submit(executor, job, other)
                 error = future.exception()
-                yield [failure(task[0], error)] if error else future.result()
+                yield [failure(task[0], error)] if error else neighbours.judge(future.result())
         finally:
             if borrowed:
                 for _, future in pending:

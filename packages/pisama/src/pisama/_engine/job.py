@@ -7,17 +7,20 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from pisama._engine.analysis import run
+from pisama._detectors.teams._footprint import Footprint, footprint
+from pisama._engine.analysis import PLUG_IN, READER, run
+from pisama._engine.ids import silencers
 from pisama._engine.loading import read, reader_for
-from pisama._engine.stats import stats
-from pisama._model import WARNING, AgentOutcome, Issue, Trace, TraceError
+from pisama._engine.search import LOG_SUFFIXES, looks_like_a_log
+from pisama._engine.stats import Account, Tally, account_of, has_unlogged_child, partly_logged
+from pisama._model import AgentOutcome, Issue, Level, Trace, TraceError
 from pisama._model.errors import NotATraceError
 from pisama._readers.source import Source
 from pisama._text.evidence import excerpt
-from pisama._text.scrubbing import scrub_spans
+from pisama._text.masking import mask
+from pisama._text.scrubbing import NameScrubber, scrub_spans
 
 Status = Literal["clean", "issues", "skipped", "parse_error", "analysis_error"]
-LOG_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".sse", ".yaml", ".yml", ".sqlite", ".db"}
 
 
 @dataclass
@@ -28,6 +31,8 @@ class AgentSummary:
     outcome: AgentOutcome
     calls: int
     tokens: int
+    complete: bool = True
+    """False where the log lacks some of its steps. `calls` and `tokens` are then lower bounds."""
 
 
 @dataclass
@@ -44,7 +49,7 @@ class FileResult:
     issues: list[Issue] = field(default_factory=list)
     """The most serious first, advice included."""
     silenced: list[Issue] = field(default_factory=list)
-    stats: dict[str, Any] = field(default_factory=lambda: stats(Trace()))
+    stats: dict[str, Any] = field(default_factory=lambda: Tally().to_dict())
     unknown_records: dict[str, int] = field(default_factory=dict)
     """How many records of each type the reader did not know, and passed over."""
     title: str | None = None
@@ -53,7 +58,18 @@ class FileResult:
     agents: list[AgentSummary] = field(default_factory=list)
     detector_assessments: list[dict[str, Any]] = field(default_factory=list)
     execution_time_ms: float = 0
+    silenced_by: dict[str, str] = field(default_factory=dict)
+    """For the id of each silenced issue, the ignored id that fits it."""
+    usage_complete: bool = True
+    """False where more tokens were used than the log shows. `stats` then has a lower bound."""
+    reported_elsewhere: list[dict[str, str]] = field(default_factory=list)
+    """Issues in a history that it shares with another run: their `type`, `id` and `file` there."""
+    _account: Account | None = field(default=None, repr=False, compare=False)
+    _share: Tally = field(default_factory=Tally, repr=False, compare=False)
+    """What it adds to the counts of the whole input."""
+    _copy_of: str | None = field(default=None, repr=False, compare=False)
     _view: Any = field(default=None, repr=False, compare=False)
+    _footprint: Footprint | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -73,94 +89,139 @@ class Job:
     def __call__(self, path: Path, named: bool) -> list[FileResult]:
         skipped = [FileResult(str(path), "skipped")]
         source = Source(path, read_only=True)
-        results = []
+        results: list[FileResult | None] = []
+        reader = None
         try:
-            if not named and not self._worth_reading(source):
+            if not named and self._is_too_old(source):
+                return []
+            if not named and not _may_be_a_log(source):
                 return skipped
             reader = reader_for(source, self.reader)
             if not named and reader.is_part(source):
                 return []
-            for trace in read(source, reader):
-                results.append(self._analyse(trace))
+            for position, trace in enumerate(read(source, reader)):
+                results.append(self._analyse(trace, position))
         except Exception as error:
-            if isinstance(error, NotATraceError) and not named:
+            # A broken file may have been a trace if a reader knew it, or if its name says so.
+            is_broken = type(error) is TraceError
+            is_foreign = is_broken and reader is None and not self.is_named_like_a_log(path)
+            if not named and (is_foreign or isinstance(error, NotATraceError)):
                 return skipped
             results.append(failure(path, error))
-        return results
+        return [result for result in results if result]
 
-    def _worth_reading(self, source: Source) -> bool:
-        assert source.path
-        if source.is_folder:
-            return True
+    def is_named_like_a_log(self, path: Path) -> bool:
         wanted = {".jsonl"} if self.reader else LOG_SUFFIXES
-        if not (source.suffixes & wanted and source.path.is_file()):
-            return False
-        return not self.since or source.path.stat().st_mtime >= self.since.timestamp()
+        return any(suffix.lower() in wanted for suffix in path.suffixes)
 
-    def _analyse(self, trace: Trace) -> FileResult:
+    def _is_too_old(self, source: Source) -> bool:
+        if not (self.since and source.path and source.path.is_file()):
+            return False
+        return source.path.stat().st_mtime < self.since.timestamp()
+
+    def _analyse(self, trace: Trace, position: int) -> FileResult | None:
         times = (span.end_time or span.start_time for span in trace.spans if span.timed)
         last_active = max(times, default=None)
         if self.since and last_active and last_active < self.since:
-            return FileResult(trace.file or "", "skipped")
+            return None
         if self.scrub:
             scrub_spans(trace)
         analysis = run(trace, self.detectors, self.exclude)
         found = analysis.issues + analysis.advice
-        issues = [issue for issue in found if issue.id not in self.silence]
+        silenced_by = silencers(found, trace, self.silence) if self.silence else {}
+        issues = [issue for issue in found if issue.id not in silenced_by]
+        partial = partly_logged(trace)
         result = FileResult(
             file=trace.file or "",
-            status="issues" if issues and issues[0].severity >= WARNING else "clean",
+            status="issues" if issues and issues[0].severity >= Level.WARNING else "clean",
             format=trace.format,
             trace_id=trace.trace_id,
-            warnings=trace.warnings,
+            warnings=analysis.warnings,
             issues=issues,
-            silenced=[issue for issue in found if issue.id in self.silence],
-            stats=stats(trace),
+            silenced=[issue for issue in found if issue.id in silenced_by],
+            silenced_by=silenced_by,
+            usage_complete=not any((partial, trace.incomplete, has_unlogged_child(trace))),
+            _account=account_of(trace, found, position),
             unknown_records=trace.metadata.custom.get("unknown_records", {}),
             title=trace.metadata.title and excerpt(trace.metadata.title, 100),
             last_active=last_active,
             reward=trace.metadata.reward,
-            agents=_summarise_agents(trace),
+            agents=_summarise_agents(trace, partial),
             detector_assessments=analysis.detector_assessments,
             execution_time_ms=analysis.execution_time_ms,
+            _footprint=footprint(trace),
         )
         if crashes := [
-            f"{each['detector_name']} crashed ({each['reason']})"
+            _describe_error(each)
             for each in analysis.detector_assessments
             if each["assessment"] == "error"
         ]:
             result.status = "analysis_error"
             result.error = {"type": "DetectorError", "message": "; ".join(crashes)}
         result._view = self.view and self.view(trace, result)
+        _mask_names(result)  # Last, as the view finds agents and spans by them.
         return result
+
+
+def _mask_names(result: FileResult) -> None:
+    """An agent, a span or a run may be named by an address or a phone number."""
+    name = NameScrubber().scrub
+    result.trace_id = name(result.trace_id)
+    result.unknown_records = name(result.unknown_records)
+    for agent in result.agents:
+        agent.agent_id, agent.parent_id = name(agent.agent_id), name(agent.parent_id)
+    for issue in (*result.issues, *result.silenced):
+        issue.agents, issue.event = name(issue.agents), name(issue.event)
+        for item in issue.evidence:
+            item["span_ids"] = name(item.get("span_ids", []))
+
+
+def _may_be_a_log(source: Source) -> bool:
+    """By its name or, under any other name, by how it starts."""
+    if source.is_folder:
+        return True
+    if not (source.path and source.path.is_file()):
+        return False  # A pipe or a device, which might never end.
+    return bool(source.suffixes & LOG_SUFFIXES) or looks_like_a_log(source.start)
+
+
+def _describe_error(assessment: dict[str, Any]) -> str:
+    name, reason = assessment["detector_name"], assessment["reason"]
+    return (
+        str(reason) if name == READER or name.startswith(PLUG_IN) else f"{name} crashed ({reason})"
+    )
 
 
 def failure(path: Path, error: BaseException) -> FileResult:
     unreadable = isinstance(error, TraceError)
+    message = str(error) if unreadable else f"{path}: the analysis stopped: {error!r}"
     return FileResult(
         str(path),
         "parse_error" if unreadable else "analysis_error",
-        error={
-            "type": type(error).__name__,
-            "message": str(error) if unreadable else f"{path}: the analysis stopped: {error!r}",
-        },
+        usage_complete=False,
+        error={"type": type(error).__name__, "message": mask(message)},
     )
 
 
-def _summarise_agents(trace: Trace) -> list[AgentSummary]:
+def _summarise_agents(trace: Trace, partial: set[str]) -> list[AgentSummary]:
     calls: Counter[str] = Counter()
     tokens: Counter[str] = Counter()
     for span in trace.spans:
         calls[span.agent_id] += span.action is not None
         tokens[span.agent_id] += span.usage.total if span.usage else 0
+    for agent in trace.agents:
+        if (name := agent.agent_id) in partial:
+            calls[name] = max(calls[name], agent.reported_calls)
+            tokens[name] = max(tokens[name], agent.reported_tokens)
     return [
         AgentSummary(
-            agent.agent_id,
-            agent.parent_id,
-            excerpt(agent.label, 80),
-            agent.outcome,
-            calls[agent.agent_id],
-            tokens[agent.agent_id],
+            agent_id=agent.agent_id,
+            parent_id=agent.parent_id,
+            label=excerpt(agent.label, 80),
+            outcome=agent.outcome,
+            calls=calls[agent.agent_id],
+            tokens=tokens[agent.agent_id],
+            complete=agent.agent_id not in partial,
         )
         for agent in trace.agents
         if not agent.internal

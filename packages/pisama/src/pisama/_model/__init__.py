@@ -1,9 +1,11 @@
 """The types that readers make and detectors read."""
 
 from pisama._model.agent import Agent, AgentOutcome
-from pisama._model.detector import Abstain, Detector, Watcher, detector
+from pisama._model.detector import Abstain, Detector, Listing, Watcher, detector
 from pisama._model.errors import TraceError, require_text
-from pisama._model.issue import FAILURE, WARNING, Issue, Outcome, usage_by_model
+from pisama._model.issue import Evidence, Issue, Outcome, usage_by_model
+from pisama._model.levels import Level
+from pisama._model.live import LIVE_MOMENTS, Live, Moment, RuleOptions
 from pisama._model.span import (
     MAIN_AGENT,
     Event,
@@ -19,19 +21,24 @@ from pisama._model.tools import Action
 from pisama._model.trace import Trace, TraceMetadata
 
 __all__ = [
-    "FAILURE",
+    "LIVE_MOMENTS",
     "MAIN_AGENT",
     "UNTIMED",
-    "WARNING",
     "Abstain",
     "Action",
     "Agent",
     "AgentOutcome",
     "Detector",
     "Event",
+    "Evidence",
     "Issue",
+    "Level",
+    "Listing",
+    "Live",
+    "Moment",
     "Outcome",
     "Platform",
+    "RuleOptions",
     "Span",
     "SpanKind",
     "SpanStatus",

@@ -42,7 +42,17 @@ class Agent(Stored):
     end_time: datetime | None = None
     cwd: str | None = None
     file: str | None = None
+    steps_missing: bool = False
+    """The log is known to hold only a part of its requests."""
+    reported_tokens: int = 0
+    """What its parent was told that it used. That may be its last request alone."""
+    reported_calls: int = 0
 
     @property
     def label(self) -> str:
         return self.name or self.role or self.agent_id
+
+    @property
+    def knows_beyond_its_calls(self) -> bool:
+        """A fork has its parent's context, and a workflow has the reports of its own agents."""
+        return self.role in ("fork", "workflow")

@@ -1,10 +1,13 @@
-"""What a detector is, after the fact and live."""
+"""What a rule is, and how a package lists one without importing it."""
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
 
 from pisama._model.issue import Issue
+from pisama._model.live import Moment
 from pisama._model.span import Span
 from pisama._model.trace import Trace
 
@@ -17,6 +20,8 @@ class Abstain(Exception):
 
 @dataclass(frozen=True)
 class Detector:
+    """A rule: a function from a trace to issues, and when to run it."""
+
     name: str
     detect: Detect
     doc: str
@@ -28,12 +33,46 @@ class Detector:
     aliases: tuple[str, ...] = ()
     defers_to: tuple[str, ...] = ()
     """Where one of these detectors reports the same span as gravely, only its issue is kept."""
+    moments: tuple[Moment, ...] = (Moment.STORED,)
 
     def __call__(self, trace: Trace) -> list[Issue]:
         issues = list(self.detect(trace))
         for issue in issues:
             issue.recommendation = issue.recommendation or self.fix
         return issues
+
+    def load(self) -> "Detector":
+        return self
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Says when a detector runs, so that its module is imported only if it does."""
+
+    name: str
+    module: str
+    """The module that holds a detector of this name."""
+    moments: tuple[Moment, ...] = (Moment.STORED,)
+    default: bool = True
+    formats: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "moments", _as_moments(self.moments))
+
+    def load(self) -> Detector:
+        return self._detector
+
+    @cached_property
+    def _detector(self) -> Detector:
+        found: Detector = getattr(import_module(self.module), self.name)
+        return replace(
+            found,
+            moments=self.moments,
+            default=self.default,
+            formats=self.formats,
+            aliases=self.aliases,
+        )
 
 
 def detector(
@@ -43,18 +82,35 @@ def detector(
     formats: tuple[str, ...] = (),
     aliases: tuple[str, ...] = (),
     defers_to: tuple[str, ...] = (),
+    moments: Iterable[Moment | str] = (Moment.STORED,),
 ) -> Callable[[Detect], Detector]:
     """Make a detector of a function. It takes the function's name and docstring."""
 
     def wrap(detect: Detect) -> Detector:
-        doc = inspect.getdoc(detect) or ""
-        return Detector(detect.__name__, detect, doc, fix, default, formats, aliases, defers_to)
+        return Detector(
+            name=detect.__name__,
+            detect=detect,
+            doc=inspect.getdoc(detect) or "",
+            fix=fix,
+            default=default,
+            formats=formats,
+            aliases=aliases,
+            defers_to=defers_to,
+            moments=_as_moments(moments),
+        )
 
     return wrap
 
 
+def _as_moments(given: Iterable[Moment | str]) -> tuple[Moment, ...]:
+    moments = tuple(map(Moment, [given] if isinstance(given, str) else given))
+    if not moments:
+        raise ValueError("a detector needs at least one moment")
+    return moments
+
+
 class Watcher:
-    """The bounded state of a detector that also works live, over one agent's spans."""
+    """Follows one agent's spans in order. `replay` runs it over a trace, stored or live."""
 
     def before(self, span: Span) -> Issue | None:
         """Judge a call that is about to run. A severity from 60 refuses it."""

@@ -40,6 +40,7 @@ class LimitError(TraceError):
 
 
 def limit(name: LimitName) -> int:
+    """A limit on input: the variable's value, or else its default."""
     value = os.environ.get(name, "").strip()
     if value and not value.isdecimal():
         raise TraceError(f"{name} must be a whole number, not {value!r}")
@@ -47,6 +48,7 @@ def limit(name: LimitName) -> int:
 
 
 def over_limit(what: str, name: LimitName) -> LimitError:
+    """The error for input past a limit."""
     return LimitError(f"{what} is over the limit {name}={limit(name)}; set it higher to go on")
 
 

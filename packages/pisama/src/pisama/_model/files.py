@@ -1,6 +1,7 @@
 """Output files that appear whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +17,16 @@ def write_atomically(path: Path) -> Iterator[TextIO]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+            if not direct and target.exists():
+                shutil.copymode(target, draft)  # Before it holds anything: it may be private.
             yield stream
         if not direct:
             draft.replace(target)
     finally:
         if not direct and draft.exists():
             draft.unlink()
+
+
+def is_draft(name: str) -> bool:
+    """Whether it names a file that `write_atomically` has not finished."""
+    return name.startswith(".") and name.endswith(".part")

@@ -2,14 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
+from pisama._model.levels import Level
 from pisama._model.span import Span, Usage
 
-WARNING = 40
-FAILURE = 60
-
 Outcome = Literal["open", "recovered", "unknown"]
+
+
+class Evidence(TypedDict):
+    """One record that proves an issue. `cite` makes it."""
+
+    description: str
+    span_ids: list[str]
+    data: dict[str, Any]
+    start_index: int | None
+    end_index: int | None
+    file: str | None
+    line: int | None
+    step: int | None
+    excerpt: str
 
 
 @dataclass
@@ -21,8 +33,9 @@ class Issue:
     severity: int
     """0 to 39 is advice, 40 to 59 a warning, 60 to 100 a failure."""
     confidence: float
-    evidence: list[dict[str, Any]]
-    recommendation: str | None
+    evidence: list[Evidence]
+    recommendation: str | None = None
+    """Without one, the issue gets its detector's `fix`."""
     outcome: Outcome = "open"
     agents: list[str] = field(default_factory=list)
     """Ids of the agents involved."""
@@ -31,10 +44,18 @@ class Issue:
     details: dict[str, Any] = field(default_factory=dict)
     id: str = ""
     """The same each time that the run is analysed, also after its log has moved or grown."""
+    event: str = ""
+    """What the id rests on, where the first evidence may change as the log grows."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.severity, Level):
+            self.severity = self.severity.value
         if self.outcome == "recovered":
-            self.severity = min(self.severity, FAILURE - 1)
+            self.severity = min(self.severity, Level.FAILURE - 1)
+
+    @property
+    def level(self) -> Level:
+        return Level.of(self.severity)
 
 
 def usage_by_model(spans: Iterable[Span]) -> dict[str, dict[str, int]]:
@@ -43,4 +64,4 @@ def usage_by_model(spans: Iterable[Span]) -> dict[str, dict[str, int]]:
         if span.usage:
             model = span.model or "unknown"
             totals[model] = totals.get(model, Usage()) + span.usage
-    return {model: usage.to_dict() for model, usage in totals.items()}
+    return {model: usage.counts() for model, usage in totals.items()}

@@ -6,9 +6,16 @@ from datetime import datetime
 from enum import Enum
 from typing import Any
 
-from pisama._model.stored import Stored
+from pisama._model.stored import TRANSIENT, Stored
 from pisama._model.times import UNTIMED, now
-from pisama._model.tools import COMMAND_KEYS, PATH_KEYS, Action, classify, first_argument
+from pisama._model.tools import (
+    COMMAND_KEYS,
+    PATH_KEYS,
+    UNCHANGED_RESULTS,
+    Action,
+    classify,
+    first_argument,
+)
 
 MAIN_AGENT = "main"
 
@@ -65,6 +72,12 @@ class Platform(str, Enum):
     GENERIC = "generic"
 
 
+_FAULTS = (SpanStatus.ERROR, SpanStatus.TIMEOUT)
+_ON_A_PATH = (Action.READ, Action.WRITE, Action.SEARCH)
+_NEVER_RAN = (SpanStatus.BLOCKED, SpanStatus.CANCELLED)
+_SPOKEN = (SpanKind.USER_INPUT, SpanKind.MESSAGE)
+
+
 def new_id() -> str:
     return os.urandom(16).hex()
 
@@ -74,10 +87,9 @@ def text_of(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, dict):
-        value = (
-            value["text"] if value.get("type") == "text" and "text" in value else [*value.values()]
-        )
-    if isinstance(value, list | tuple):
+        is_text_block = "text" in value and value.get("type") == "text"
+        value = value["text"] if is_text_block else [*value.values()]
+    if isinstance(value, (list, tuple)):
         return "\n".join(filter(None, map(text_of, value)))
     return "" if value is None else str(value)
 
@@ -90,6 +102,8 @@ class Usage(Stored):
     output_tokens: int = 0
     cache_creation_input_tokens: int = 0
     cache_read_input_tokens: int = 0
+    cache_creation_1h_input_tokens: int = 0
+    """Those of `cache_creation_input_tokens` that were cached for an hour, which costs more."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -97,12 +111,52 @@ class Usage(Stored):
             self.output_tokens + other.output_tokens,
             self.cache_creation_input_tokens + other.cache_creation_input_tokens,
             self.cache_read_input_tokens + other.cache_read_input_tokens,
+            self.cache_creation_1h_input_tokens + other.cache_creation_1h_input_tokens,
+        )
+
+    def __reduce__(self) -> tuple[type["Usage"], tuple[int, ...]]:
+        """Workers hand on one for each reply, and this is several times as quick as the default."""
+        return Usage, (
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_creation_input_tokens,
+            self.cache_read_input_tokens,
+            self.cache_creation_1h_input_tokens,
+        )
+
+    def at_least(self, other: "Usage") -> "Usage":
+        """The larger of each count, for two records of one request."""
+        return Usage(
+            max(self.input_tokens, other.input_tokens),
+            max(self.output_tokens, other.output_tokens),
+            max(self.cache_creation_input_tokens, other.cache_creation_input_tokens),
+            max(self.cache_read_input_tokens, other.cache_read_input_tokens),
+            max(self.cache_creation_1h_input_tokens, other.cache_creation_1h_input_tokens),
         )
 
     @property
+    def prompt_tokens(self) -> int:
+        """All that the model was sent, cached or not."""
+        return self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
+
+    @property
     def total(self) -> int:
-        cached = self.cache_creation_input_tokens + self.cache_read_input_tokens
-        return self.input_tokens + self.output_tokens + cached
+        return self.prompt_tokens + self.output_tokens
+
+    def to_dict(self) -> dict[str, Any]:
+        stored = self.counts()
+        if self.cache_creation_1h_input_tokens:
+            stored["cache_creation_1h_input_tokens"] = self.cache_creation_1h_input_tokens
+        return stored
+
+    def counts(self) -> dict[str, int]:
+        """As reports give it: the four kinds of token, which add up to `total`."""
+        return {
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "cache_creation_input_tokens": self.cache_creation_input_tokens,
+            "cache_read_input_tokens": self.cache_read_input_tokens,
+        }
 
 
 @dataclass(slots=True)
@@ -152,6 +206,16 @@ class Span(Stored):
     result_line: int | None = None
     step: int | None = None
     """The 1-based position of the record, in a format without lines."""
+    context_window: int | None = None
+    """For a model's reply: the tokens that a request could hold, if the log says."""
+
+    # What the guard notes of a live call.
+    file_stamp: str | None = field(default=None, metadata=TRANSIENT, repr=False)
+    """The time and size that the file had when it was read."""
+    call_digest: str | None = field(default=None, metadata=TRANSIENT, repr=False)
+    """Taken of the whole input, where a journal keeps only a part."""
+    result_digest: str | None = field(default=None, metadata=TRANSIENT, repr=False)
+    """The same for the result."""
 
     def __post_init__(self) -> None:
         if self.action is None and self.kind != SpanKind.TOOL:
@@ -160,8 +224,14 @@ class Span(Stored):
         self.action = self.action or classify(self.name, arguments)
         if self.action is Action.RUN:
             self.command = self.command or first_argument(arguments, COMMAND_KEYS)
-        elif self.action in (Action.READ, Action.WRITE, Action.SEARCH):
+        elif self.action in _ON_A_PATH:
             self.path = self.path or first_argument(arguments, PATH_KEYS)
+
+    def to_dict(self) -> dict[str, Any]:
+        stored = Stored.to_dict(self)
+        if self.kind is SpanKind.TOOL and self.action is None:
+            stored["is_call"] = False  # A result whose call is not in the log.
+        return stored
 
     @property
     def input_text(self) -> str:
@@ -177,7 +247,24 @@ class Span(Stored):
     @property
     def failed(self) -> bool:
         """True for a fault; a refusal or a cancellation is none."""
-        return self.status in (SpanStatus.ERROR, SpanStatus.TIMEOUT)
+        return self.status in _FAULTS
+
+    @property
+    def ran(self) -> bool:
+        """True for a call that was neither refused nor cancelled."""
+        return self.action is not None and self.status not in _NEVER_RAN
+
+    @property
+    def brings_news(self) -> bool:
+        """Someone spoke to the agent, after which an old call may be worth making again."""
+        if self.action is None:
+            return self.kind in _SPOKEN
+        return self.action is Action.ASK or self.kind is SpanKind.USER_INPUT
+
+    @property
+    def result_is_unchanged(self) -> bool:
+        """The tool left the result out, as the model already has it from an equal call."""
+        return self.output_text.startswith(UNCHANGED_RESULTS)
 
     @property
     def timed(self) -> bool:
@@ -197,3 +284,9 @@ class Span(Stored):
 
     def end(self, status: SpanStatus = SpanStatus.OK, error: str | None = None) -> None:
         self.end_time, self.status, self.error_message = now(), status, error or self.error_message
+
+
+def unmark_call(span: Span, stored: object) -> None:
+    """Take back the action that a tool span gets when it is built, if it was stored without."""
+    if isinstance(stored, dict) and stored.get("is_call") is False:
+        span.action = None

@@ -11,7 +11,7 @@ from pisama._model.times import parse_time
 
 _S = TypeVar("_S", bound="Stored")
 TRANSIENT = {"transient": True}
-"""Field metadata: the value is not part of native JSON."""
+"""Field metadata: `Stored` neither writes nor reads the value."""
 
 
 class Stored:
@@ -21,7 +21,7 @@ class Stored:
 
     def to_dict(self) -> dict[str, Any]:
         cls: type = type(self)
-        return {name: _plain(getattr(self, name)) for name in _field_types(cls)}
+        return {name: plain(getattr(self, name)) for name in _field_types(cls)}
 
     @classmethod
     def from_dict(cls: type[_S], data: dict[str, Any]) -> _S:
@@ -39,11 +39,11 @@ def _field_types(cls: Any) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in fields(cls) if not field.metadata}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, Stored):
         return value.to_dict()
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
+    if isinstance(value, list | tuple | set | frozenset):
+        return [plain(item) for item in value]
     if isinstance(value, datetime):
         return value.isoformat()
     return value.value if isinstance(value, Enum) else value

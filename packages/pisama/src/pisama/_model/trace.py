@@ -7,9 +7,18 @@ from datetime import datetime
 from typing import Any
 
 from pisama._model.agent import Agent
-from pisama._model.span import Platform, Span, SpanKind, SpanStatus, new_id
+from pisama._model.errors import TraceError
+from pisama._model.facts import StoredFacts, pack_facts
+from pisama._model.live import Live
+from pisama._model.span import Platform, Span, SpanKind, SpanStatus, new_id, unmark_call
 from pisama._model.stored import TRANSIENT, Stored
 from pisama._model.times import now
+
+NATIVE = "native"
+"""The format of a trace that was built in code, or stored without the format that it came from."""
+VERSION_KEY, VERSION = "pisama_trace", 2
+"""Marks native JSON. Version 1 had no mark, and kept only metadata, spans and agents."""
+_SINCE_VERSION_2 = ("format", "file", "warnings", "incomplete", "facts")
 
 
 @dataclass
@@ -40,11 +49,17 @@ class Trace(Stored):
     """Parents before their children. A run with one agent may leave it empty."""
     cut_short: bool = False
     """The log ends before the run did."""
-    format: str = field(default="native", metadata=TRANSIENT)
-    file: str | None = field(default=None, metadata=TRANSIENT)
-    warnings: list[str] = field(default_factory=list, metadata=TRANSIENT)
-    facts: Any = field(default=None, metadata=TRANSIENT, repr=False)
-    """Typed facts that a framework's reader leaves for that framework's detectors."""
+    format: str = NATIVE
+    """The name of the reader that first read it, which decides the rules that apply."""
+    file: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    """Parts of the input that could not be read."""
+    incomplete: str | None = None
+    """Why too little of the input was understood for a result without findings to mean anything."""
+    facts: Any = field(default=None, metadata=TRANSIENT, repr=False, compare=False)
+    """What a reader leaves for its format's rules, of the type that `Reader.facts` declares."""
+    live: Live | None = field(default=None, metadata=TRANSIENT, repr=False, compare=False)
+    """Set while the guard judges a step. The spans are then the latest ones of the run so far."""
 
     @property
     def calls(self) -> list[Span]:
@@ -101,9 +116,36 @@ class Trace(Stored):
     def get_tool_sequence(self) -> list[str]:
         return [span.name for span in self.get_spans_by_kind(SpanKind.TOOL)]
 
+    def to_dict(self) -> dict[str, Any]:
+        facts = pack_facts(self.facts, self.spans, self.agents)
+        return {VERSION_KEY: VERSION, **super().to_dict(), "facts": facts}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Trace":
+        """The facts stay packed until the trace is analysed or passed to `load_trace`."""
+        given = data if isinstance(data, dict) else {}
+        _require_known_version(given.get(VERSION_KEY, VERSION))
+        if given and VERSION_KEY not in given:
+            # Version 1 had no such fields, so here they are its writer's own.
+            data = {key: item for key, item in given.items() if key not in _SINCE_VERSION_2}
+        trace = super().from_dict(data)
+        for span, stored in zip(trace.spans, data.get("spans") or (), strict=True):
+            unmark_call(span, stored)
+        if trace.format != NATIVE:
+            trace.facts = StoredFacts(data.get("facts"))
+        return trace
+
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), default=str)
 
     @classmethod
     def from_json(cls, json_str: str) -> "Trace":
         return cls.from_dict(json.loads(json_str))
+
+
+def _require_known_version(version: object) -> None:
+    if str(version) not in (str(VERSION), f"{VERSION}.0"):
+        raise TraceError(
+            f"`{VERSION_KEY}` is {version}, and this release reads native traces up to version "
+            f"{VERSION}; upgrade Pisama, or convert the original log again"
+        )

@@ -26,12 +26,11 @@ from pisama._model import (
     text_of,
 )
 from pisama._model.errors import require_shallow
+from pisama._model.notices import COMPACTION, INVALID_REPLY, SENT_BACK
+from pisama._readers._coverage import hides_calls
 from pisama._text.failures import exit_code_in, rejects_reply, status_of
 
 Record = dict[str, Any]
-
-INVALID_REPLY = "invalid_reply"
-"""The name of the failed span, not a call, that stands for a reply which the harness rejected."""
 
 # Harnesses speak in the user's role too.
 _HARNESS_OPENINGS = (
@@ -41,6 +40,12 @@ _HARNESS_OPENINGS = (
     "<turn_aborted>",
     "<subagent_notification>",
     "<skill>",
+    "<recommended_plugins>",
+    "<user_action>",
+    "<user_shell_command>",
+    "<permissions instructions>",
+    "<session_context>",
+    "<hook_context>",
     "<returncode>",
     "OBSERVATION:",
     "Observation:",
@@ -49,10 +54,44 @@ _HARNESS_OPENINGS = (
     "Here are the answers the other agent provided",
     "Please continue working on the task on whatever approach",
 )
+_LONGEST_TYPE = 60
+_STOP_HOOK_OPENINGS = ("[Stop hook feedback]", "Stop hook feedback", "<hook_prompt")
 _MEDIA = {"image", "image_url", "input_image", "audio", "input_audio", "document", "file"}
-_MEDIA_KEYS = {"source", "data", "image_urls", *_MEDIA}
+_MEDIA |= {"blob", "uri", "video", "input_file", "media", "image-data", "file-data", "image-url"}
+_MEDIA |= {"computer_screenshot", "output_audio"}
+_MEDIA_KEYS = {"source", "data", "image_urls", "modality", "url", "base64", *_MEDIA}
+_MEDIA_KEYS |= {"file_id", "file_data", "file_url", "mime_type"}
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\r\n]+)")
 _SHOWN_FILE = re.compile(r"\[File: ([^\n]{1,300}?) \(\d+ lines total\)\]")
+
+_TOKEN_DETAILS = (
+    *("prompt_tokens_details", "input_tokens_details", "input_token_details"),
+    *("inputTokenDetails", "extra"),
+)
+_SENT = (
+    *("prompt_tokens", "input_tokens", "request_tokens", "inputTokens", "promptTokens"),
+    *("promptTokenCount", "prompt_token_count"),
+)
+_RECEIVED = (
+    *("completion_tokens", "output_tokens", "response_tokens", "outputTokens", "completionTokens"),
+    *("candidatesTokenCount", "candidates_token_count"),
+)
+_THOUGHT = ("thoughtsTokenCount", "thoughts_token_count")
+"""Gemini leaves these out of its output count."""
+_CACHE_WRITE = (
+    *("cache_creation_input_tokens", "cache_write_tokens", "cache_write_input_tokens"),
+    *("cache_creation", "cacheWriteTokens", "input_tokens_cache_write", "cacheWriteInputTokens"),
+)
+_CACHE_READ = (
+    *("cached_tokens", "cached_input_tokens", "cache_read_tokens", "cache_read_input_tokens"),
+    *("cache_read", "cacheReadTokens", "cachedInputTokens", "input_tokens_cache_read"),
+    *("cachedContentTokenCount", "cached_content_token_count", "cacheReadInputTokens"),
+)
+_COUNTED_APART = (
+    *("cache_read_input_tokens", "input_tokens_cache_read", "input_tokens_cache_write"),
+    *("cacheReadInputTokens", "cacheWriteInputTokens"),
+)
+"""Anthropic, Inspect and Bedrock leave cached tokens out of their input count."""
 
 
 class Builder:
@@ -102,7 +141,7 @@ class Builder:
 
     def prompt(self, text: str) -> Span:
         """Something said in the user's role: by a person, the harness or a parent agent."""
-        if text[:200].lstrip().startswith(_HARNESS_OPENINGS):
+        if text[:200].lstrip().startswith(_HARNESS_OPENINGS + _STOP_HOOK_OPENINGS):
             return self.note("context", text)
         if self.agent_id != MAIN_AGENT:
             return self.add("message", SpanKind.MESSAGE, output_data={"value": text})
@@ -110,16 +149,41 @@ class Builder:
 
     def note(self, name: str, text: str, *, failed: bool = False) -> Span:
         """Something that the harness said or did."""
+        if text.startswith(_STOP_HOOK_OPENINGS):
+            return self.add(SENT_BACK, SpanKind.HOOK, output_data={"value": text})
         span = self.add(name, SpanKind.SYSTEM, output_data={"value": text})
         if failed:
             span.status, span.error_message = SpanStatus.ERROR, text
         return span
 
+    def compaction(self) -> Span:
+        return self.aside(COMPACTION)
+
+    def aside(self, name: str, text: str = "") -> Span:
+        """A note that takes no number from the later spans, of whose ids users keep digests."""
+        span = self.add(name, SpanKind.SYSTEM, f"{name}-{len(self.trace.spans)}")
+        span.output_data = {"value": text} if text else None
+        self._ids.remove(span.span_id)
+        return span
+
+    def pass_over(self, kind: str) -> None:
+        """Count a record or part that is not understood. Many make the result incomplete.
+
+        So does a single one whose type suggests a call or a result.
+        """
+        kind = kind[:_LONGEST_TYPE]
+        unknown = self.trace.metadata.custom.setdefault("unknown_records", {})
+        unknown[kind] = unknown.get(kind, 0) + 1
+        if hides_calls(kind) and not self.trace.incomplete:
+            self.trace.incomplete = f"calls or results of the type `{kind}` were not understood"
+
     def observation(self, text: str) -> Span:
         """The harness's answer to a reply that made no call."""
-        if rejects_reply(text):
-            return self.note(INVALID_REPLY, text, failed=True)
-        return self.note("observation", text)
+        return self.rejection(text) if rejects_reply(text) else self.note("observation", text)
+
+    def rejection(self, text: str) -> Span:
+        """The harness could not use the model's reply."""
+        return self.note(INVALID_REPLY, text, failed=True)
 
     def reply(self, text: str, usage: Usage | None = None) -> Span:
         self._latest.clear()
@@ -138,7 +202,7 @@ class Builder:
         self._waiting[self.agent_id, key] = span
         self._latest.append(span)
         if span.action is Action.RUN:
-            span.command = span.command or _command_line(given.get("command") or given.get("cmd"))
+            span.command = span.command or command_line(given.get("command") or given.get("cmd"))
             if isinstance(folder := given.get("workdir"), str):
                 span.cwd = folder
         elif span.action in (Action.READ, Action.WRITE) and span.path is None:
@@ -230,7 +294,8 @@ def parsed(value: Any) -> Any:
     if isinstance(value, str) and value[:20].lstrip()[:1] in ("{", "["):
         try:
             data = json.loads(value)
-            require_shallow("a text", data)
+            if value.count("{") + value.count("[") > 1:  # Most arguments are one flat object.
+                require_shallow("a text", data)
         except (ValueError, RecursionError):
             return value
         return data
@@ -249,38 +314,34 @@ def content_text(content: object) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     parts = content if isinstance(content, list) else [content]
-    texts = [_part_text(part) for part in parts]
+    texts = [part_text(part) for part in parts]
     if None in texts:
         return json.dumps(content, ensure_ascii=False, default=str)
     return "\n".join(filter(None, texts))
 
 
 def usage_of(counts: object) -> Usage | None:
-    """Tokens as OpenAI, Anthropic, LiteLLM, Codex or ATIF spell them."""
+    """Tokens as the model providers and the agent libraries spell them."""
     if not isinstance(counts, dict):
         return None
-    for details in ("prompt_tokens_details", "input_tokens_details", "extra"):
+    for details in _TOKEN_DETAILS:
         if isinstance(counts.get(details), dict):
             counts = counts[details] | {key: n for key, n in counts.items() if n is not None}
-    prompt = count(counts, "prompt_tokens", "input_tokens")
-    written = count(counts, "cache_creation_input_tokens", "cache_write_tokens")
-    read = count(
-        counts,
-        "cached_tokens",
-        "cached_input_tokens",
-        "cache_read_tokens",
-        "cache_read_input_tokens",
-    )
-    # Anthropic alone leaves cached tokens out of its input count.
-    if "prompt_tokens" in counts or "cache_read_input_tokens" not in counts:
+    prompt, written, read = (count(counts, *keys) for keys in (_SENT, _CACHE_WRITE, _CACHE_READ))
+    if "prompt_tokens" in counts or counts.keys().isdisjoint(_COUNTED_APART):
         prompt = max(prompt - read - written, 0)
-    usage = Usage(prompt, count(counts, "completion_tokens", "output_tokens"), written, read)
+    usage = Usage(prompt, count(counts, *_RECEIVED) + count(counts, *_THOUGHT), written, read)
+    for_an_hour = count(object_at(counts, "cache_creation"), "ephemeral_1h_input_tokens")
+    usage.cache_creation_1h_input_tokens = for_an_hour or count(counts, "cache_write_1h_tokens")
     return usage if usage.total else None
 
 
 def pick(values: Mapping[str, Any], *keys: str) -> Any:
     """The value of the first key that has one."""
-    return next((values[key] for key in keys if values.get(key) not in (None, "")), None)
+    for key in keys:
+        if (value := values.get(key)) is not None and value != "":
+            return value
+    return None
 
 
 def object_at(value: object, *keys: str) -> dict[str, Any]:
@@ -291,18 +352,25 @@ def object_at(value: object, *keys: str) -> dict[str, Any]:
 
 
 def listed(value: object) -> list[Any]:
+    """The items of a list or a tuple; none for any other value."""
     return list(value) if isinstance(value, list | tuple) else []
 
 
 def objects(value: object) -> list[dict[str, Any]]:
+    """The objects in a list; none for any other value."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def count(values: Mapping[str, Any], *keys: str) -> int:
-    return next(filter(None, (integer(values.get(key)) for key in keys)), 0)
+    """The first whole number other than 0 under one of the keys, or else 0."""
+    for key in keys:
+        if key in values and (number := integer(values[key])):
+            return number
+    return 0
 
 
 def integer(value: object) -> int | None:
+    """A whole number, also if it is spelt as text."""
     if isinstance(value, str) and value.removeprefix("-").isdecimal():
         return int(value)
     if isinstance(value, float) and value.is_integer():
@@ -310,18 +378,18 @@ def integer(value: object) -> int | None:
     return value if type(value) is int else None
 
 
-def _part_text(part: object) -> str | None:
+def part_text(part: object) -> str | None:
     if isinstance(part, dict):
         if isinstance(part.get("text"), str) and ("type" in part or len(part) == 1):
             return str(part["text"])
-        if part.get("type") == "text" and not part.get("text"):
+        if part.get("type") == "text" and not pick(part, "text", "content"):
             return ""
         if str(part.get("type")) in _MEDIA and part.keys() & _MEDIA_KEYS:
             return f"[{part['type']}]"
     return part if isinstance(part, str) else None
 
 
-def _command_line(words: object) -> str | None:
+def command_line(words: object) -> str | None:
     if not isinstance(words, list):
         return None
     if len(words) == 3 and words[1] in ("-c", "-lc") and str(words[0]).endswith("sh"):

@@ -1,22 +1,41 @@
 """OpenTelemetry spans out of their envelopes: OTLP, Tempo, Jaeger and flat lists."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from pisama._model import UNTIMED, parse_time
-from pisama._readers._builder import content_text, count, object_at, objects, parsed, pick
-from pisama._readers._chat import Message, message_of
+from pisama._model import UNTIMED, Usage, parse_time
+from pisama._readers._builder import (
+    Record,
+    content_text,
+    count,
+    listed,
+    object_at,
+    objects,
+    parsed,
+    pick,
+)
+from pisama._readers._chat import NO_CONTENT, Message, message_of
+from pisama._readers._dialects import in_common_form
 
 RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _NESTED = (*RESOURCES, "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "data", "spans")
-_KIND_KEYS = ("openinference.span.kind", "gen_ai.operation.name", "llm.request.type")
+INPUT = ("input.value", "traceloop.entity.input", "langfuse.observation.input", "mlflow.spanInputs")
+OUTPUT = (
+    *("output.value", "traceloop.entity.output", "langfuse.observation.output"),
+    "mlflow.spanOutputs",
+)
+_KIND_KEYS = (
+    *("openinference.span.kind", "gen_ai.operation.name", "llm.request.type"),
+    *("traceloop.span.kind", "langsmith.span.kind", "mlflow.spanType"),
+)
 _KINDS = {
     **dict.fromkeys(("llm", "chat", "completion", "text_completion", "generate_content"), "model"),
-    **dict.fromkeys(("tool", "execute_tool"), "tool"),
-    **dict.fromkeys(("agent", "invoke_agent"), "agent"),
-    "retriever": "retriever",
+    **dict.fromkeys(("generation", "chat_model", "dogenerate", "dostream"), "model"),
+    **dict.fromkeys(("tool", "execute_tool", "toolcall"), "tool"),
+    **dict.fromkeys(("agent", "invoke_agent", "generatetext", "streamtext"), "agent"),
+    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
 }
 _MESSAGE_EVENTS = {"gen_ai.choice": "gen_ai.output.messages"} | {
     f"gen_ai.{role}.message": "gen_ai.input.messages"
@@ -39,6 +58,8 @@ class Node:
     attributes: dict[str, Any]
     line: int | None
     step: int
+    usage: Usage | None = None
+    """Where it is not in the attributes."""
     above: "Node | None" = None
     """The nearest ancestor that has a kind."""
 
@@ -61,19 +82,78 @@ class Node:
                 branch[path[-1] if path else ""] = value
         return objects(_with_lists(tree))
 
+    def instructions(self) -> str:
+        given = parsed(self.get("gen_ai.system_instructions"))
+        return message_of({"role": "system", "content": given}).text
+
     def inputs(self) -> list[Message]:
         request = object_at(parsed(self.get("gcp.vertex.agent.llm_request")))
-        given = objects(parsed(self.get("gen_ai.input.messages")))
+        given = objects(parsed(self.get("gen_ai.input.messages", "ai.prompt.messages")))
         given = given or self.listed("llm.input_messages.", "gen_ai.prompt.")
-        return [message_of(raw) for raw in given or objects(request.get("contents"))]
+        given = given or objects(request.get("contents")) or _request(parsed(self.get(*INPUT)))
+        return [message_of(raw) for raw in given if not _is_tool_definition(raw)]
 
     def output(self) -> Message:
         given = objects(parsed(self.get("gen_ai.output.messages")))
         given = given or self.listed("llm.output_messages.", "gen_ai.completion.")
+        given = given or self._vercel_reply() or _response(parsed(self.get(*OUTPUT)))
         given = given or [object_at(parsed(self.get("gcp.vertex.agent.llm_response")), "content")]
-        parts = [message_of(raw | {"role": "assistant"}) for raw in given]
-        text = "\n".join(part.text for part in parts if part.text)
-        return Message("assistant", text, [call for part in parts for call in part.calls])
+        first_steps = [message_of(raw | {"role": "assistant"}) for raw in given]
+        steps = [step for first in first_steps for step in (first, *first.sequels)]
+        return replace(
+            steps[0],
+            text="\n".join(step.text for step in steps if step.text),
+            calls=[call for step in steps for call in step.calls],
+            results=[result for step in steps for result in step.results],
+            unknown=[kind for step in steps for kind in step.unknown if kind != NO_CONTENT],
+            sequels=[],
+        )
+
+    def _vercel_reply(self) -> list[Record]:
+        text, calls = (
+            self.get("ai.response.text", "ai.response.object"),
+            self.get("ai.response.toolCalls"),
+        )
+        return [{"content": text, "tool_calls": parsed(calls)}] if text or calls else []
+
+
+def plain_attributes(given: object, output: object, model: object) -> Record:
+    """The attributes of a span from a tracer that keeps only an input, an output and a model."""
+    attributes = {INPUT[0]: given, OUTPUT[0]: output, "llm.model_name": model}
+    return {key: value for key, value in attributes.items() if value is not None}
+
+
+def _request(given: object) -> list[Record]:
+    """The messages in what a model's client was called with."""
+    if isinstance(given, str):
+        return [{"role": "user", "content": given}]
+    items = listed(pick(object_at(given), "messages", "input", "contents", "prompts") or given)
+    if items and isinstance(items[0], list):
+        items = items[0]  # LangChain's models take a batch.
+    return [{"role": "user", "content": i} if isinstance(i, str) else object_at(i) for i in items]
+
+
+def _response(returned: object) -> list[Record]:
+    """The reply in what a model's client returned: a response, messages, parts or a text."""
+    items = objects(returned) or [object_at(returned)]
+    replies = [in_common_form(item) for item in items]
+    if all("role" in reply for reply in replies):
+        return replies
+    if isinstance(returned, dict):
+        calls = parsed(pick(returned, "tool_calls", "toolCalls"))
+        said = pick(returned, "content", "text") or (None if calls else content_text(returned))
+        return [{"content": said, "tool_calls": calls}]
+    if objects(returned) and all("toolName" in item for item in items):
+        return [{"tool_calls": items}]
+    if objects(returned) and all("type" in item for item in items):
+        return [in_common_form({"object": "response", "output": items})]
+    return [{"content": content_text(returned)}] if returned else []
+
+
+def _is_tool_definition(raw: Record) -> bool:
+    """Langfuse lists the tools on offer among a request's messages."""
+    offered = object_at(raw, "content")
+    return raw.get("role") == "tool" and bool(offered.keys() & {"function", "input_schema"})
 
 
 def raw_spans(envelope: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -89,7 +169,7 @@ def node_of(raw: dict[str, Any], line: int | None, step: int) -> Node:
     attributes = _from_events(raw) | attributes_of(raw)
     began = pick(raw, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
     ended = pick(raw, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
-    if "duration" in raw and ended is None:
+    if "duration" in raw and ended is None and count(raw, "startTime"):
         ended = count(raw, "startTime") + count(raw, "duration")
     parent = pick(raw, "parentSpanId", "parent_span_id", "parent_id")
     for reference in objects(raw.get("references")):
@@ -99,7 +179,7 @@ def node_of(raw: dict[str, Any], line: int | None, step: int) -> Node:
         id=content_text(pick(raw, "spanId", "spanID", "span_id")),
         parent_id=content_text(parent),
         name=content_text(pick(raw, "name", "operationName")),
-        kind=_kind(attributes),
+        kind=kind_of(attributes),
         start=parse_time(began) or UNTIMED,
         end=parse_time(ended),
         error=_error(object_at(raw, "status") or raw, attributes),
@@ -138,9 +218,13 @@ def _plain(value: Any) -> Any:
     return next(iter(value.values()), None)
 
 
-def _kind(attributes: dict[str, Any]) -> str | None:
-    if stated := pick(attributes, *_KIND_KEYS, "traceloop.span.kind"):
-        return _KINDS.get(str(stated).lower())
+def kind_of(attributes: dict[str, Any]) -> str | None:
+    if stated := pick(attributes, *_KIND_KEYS):
+        return _KINDS.get(str(stated).strip('"').lower())
+    if operation := attributes.get("ai.operationId"):  # Vercel's, such as `ai.streamText.doStream`.
+        return _KINDS.get(str(operation).rpartition(".")[2].lower())
+    if kind := _KINDS.get(str(attributes.get("langfuse.observation.type"))):
+        return kind
     if "gen_ai.tool.name" in attributes:
         return "tool"
     return "model" if "gen_ai.request.model" in attributes else None

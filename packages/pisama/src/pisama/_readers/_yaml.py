@@ -12,6 +12,7 @@ _NODE_BYTES = 32
 
 
 def load_yaml(name: str, content: bytes) -> Any:
+    """Parsed YAML, within the limits on size and nesting."""
     try:
         _measure(name, content)
         documents = [d for d in yaml.load_all(content, _LOADER) if d is not None]

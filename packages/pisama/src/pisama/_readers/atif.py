@@ -18,6 +18,7 @@ from pisama._model import (
     Trace,
     TraceError,
 )
+from pisama._model.notices import COMPACTION
 from pisama._readers._atif_links import is_linked, resolve_link
 from pisama._readers._atif_schema import Reference, Result, Step, Trajectory
 from pisama._readers._builder import Builder, content_text, integer, object_at, usage_of
@@ -136,8 +137,13 @@ class _Reading:
         text, role = content_text(step.message), step.source.strip().lower()
         if role == "user":
             said = builder.prompt(text)
+        elif role == "system" and object_at(extra, "context_management").get("type") == COMPACTION:
+            said = builder.note(COMPACTION, text)
         elif role not in ("agent", "assistant"):
             said = builder.note(str(extra.get("name") or "system"), text)
+            if role != "system":
+                unknown = f"a step's `source` is {step.source!r}, and is read as `system`"
+                builder.trace.warnings.append(f"{builder.file or self.source.name}: {unknown}")
         elif text or step.llm_call_count != 0 or not step.tool_calls:
             said = builder.reply(text, usage_of(step.metrics))
         else:
@@ -254,4 +260,5 @@ READER = Reader(
     lambda source: str(source.first.get("schema_version")).upper().startswith("ATIF"),
     lambda source: (_Reading(source, data, Builder()).trace() for _, data in source.records(dict)),
     is_part=is_linked,
+    facts=AtifFacts,
 )

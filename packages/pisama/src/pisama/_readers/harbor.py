@@ -8,7 +8,7 @@ from typing import Any
 from pisama._model import Trace, TraceError
 from pisama._readers import codex, openhands, swe_agent
 from pisama._readers._builder import Builder, content_text, object_at, objects, usage_of
-from pisama._readers.atif import add_trajectory
+from pisama._readers.atif import AtifFacts, add_trajectory
 from pisama._readers.source import Reader, Source
 
 _OWN_LOGS = (
@@ -123,4 +123,4 @@ def _text(file: Path) -> str:
 
 
 # A folder search goes into a job, so that each trial is a task of its own.
-READER = Reader("harbor", _recognises, _read, is_part=_is_job)
+READER = Reader("harbor", _recognises, _read, is_part=_is_job, facts=AtifFacts | None)

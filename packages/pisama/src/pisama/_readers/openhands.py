@@ -20,7 +20,16 @@ from pisama._readers.source import Reader, Source
 
 _EVENT_FILE = re.compile(r"(?:event-)?(\d+)(?:-[\w-]+)?\.json")
 _LISTS = ("history", "events", "items", "trajectory")
-_NO_CALL = {"null", "change_agent_state", "recall", "condensation", "condensation_request"}
+_NO_CALL = {"null", "change_agent_state", "recall", "condensation_request"}
+_BOOKKEEPING = (
+    "Conversation",
+    "Condensation",
+    "Pause",
+    "Token",
+    "LLMCompletionLog",
+    "Hook",
+    "Stream",
+)
 _NO_ARGUMENT = {"kind", "thought", "security_risk", "confirmation_state", "hidden", "blocking"}
 _Placed = tuple[str | None, int | None, dict[str, Any]]
 
@@ -59,6 +68,8 @@ class Events:
             return self._call(event.get("tool_call_id"), event.get("tool_name"), given)
         if kind == "MessageEvent":
             return self._message(event, message_of(object_at(event, "llm_message")).text)
+        if kind == "Condensation":
+            return builder.compaction()
         if kind == "SystemPromptEvent":
             return builder.note("system", content_text(event.get("system_prompt")))
         if kind == "ConversationErrorEvent":
@@ -66,6 +77,8 @@ class Events:
         if kind == "ConversationStateUpdateEvent" and event.get("key") == "stats":
             self._stats = object_at(event, "value")
         if kind not in ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation"):
+            if not str(kind).startswith(_BOOKKEEPING):
+                builder.pass_over(str(kind))
             return None
         call, seen = builder.waiting(event.get("tool_call_id")), object_at(event, "observation")
         if kind == "UserRejectObservation":
@@ -78,6 +91,8 @@ class Events:
         if action in ("message", "system"):
             text = content_text(given.get("content") or event.get("message"))
             return self._message(event, text, action)
+        if action == "condensation":
+            return self.builder.compaction()
         if action in _NO_CALL or event.get("source") in ("user", "environment"):
             return None
         metadata = object_at(event, "tool_call_metadata")
@@ -95,6 +110,8 @@ class Events:
         builder, kind, extras = self.builder, event.get("observation"), object_at(event, "extras")
         if kind == "agent_state_changed" and extras.get("agent_state") == "error":
             return builder.note("error", content_text(extras.get("reason")), failed=True)
+        if kind is None:
+            builder.pass_over("neither an action nor an observation")
         if kind in (None, "null", "agent_state_changed", "recall"):
             return None
         call, content = builder.waiting(event.get("cause")), event.get("content")

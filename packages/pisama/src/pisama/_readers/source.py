@@ -17,12 +17,19 @@ import msgspec
 
 from pisama._model import Trace, TraceError
 from pisama._model.errors import MissingTraceError, limit, over_limit, require_shallow
+from pisama._readers._documents import array_items, values_in_a_row
 
 _T = TypeVar("_T")
 _SAMPLE_RECORDS = 20
 _LISTED_BAD_LINES = 10
+_GZIP, _ZSTD, _ZIP, _SQLITE = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"SQLite format 3"
+_LARGEST_PARSED_WHOLE = 4 * 2**20
+"""A larger array is parsed an item at a time, as its whole tree takes many times its size."""
 # An array or an indented object, whatever the file is called.
-_DOCUMENT_START = re.compile(rb"\s*(?:\[\s*\{|\{\s*\n\s+\")")
+_DOCUMENT_START = re.compile(r'\s*(?:\[\s*\[?\s*\{|\{\s*\n\s+")')
+_SEARCHED_RECORDS, _TRIED_STARTS = 2_000, 20
+_RECORD_LINE = re.compile(r'^\{".*\}\r?$', re.MULTILINE)
+_ANOTHER_VALUE = re.compile(r"^[{\[]", re.MULTILINE)
 
 
 class Source:
@@ -36,8 +43,11 @@ class Source:
         self.file = None if path is None else str(path)
         self.name = self.file or "the input"
         self.warnings: list[str] = []
+        self.records_seen = self.skipped = 0
+        """Of the latest pass through `records`. If many were skipped, the result is incomplete."""
         self.suffixes = {suffix.lower() for suffix in path.suffixes} if path else set()
         self._value = value
+        self._unknown_opening = 0
 
     @cached_property
     def is_folder(self) -> bool:
@@ -51,17 +61,57 @@ class Source:
         with self._open() as stream:
             return stream.read(256)
 
+    @property
+    def is_archive(self) -> bool:
+        return self.start.startswith(_ZIP)
+
+    @property
+    def has_many_records(self) -> bool:
+        """It is JSONL, an array or the like, and not one object."""
+        return self._streamed or isinstance(self._document, list | _Records)
+
     @cached_property
     def sample(self) -> list[dict[str, Any]]:
         """The first objects of a JSONL file or an array, or the one object of a document."""
-        return list(self.head())
+        return [item for item in self.opening if isinstance(item, dict)]
+
+    @cached_property
+    def opening(self) -> list[Any]:
+        """The sample, and the records among it that are no objects."""
+        return list(self._head())
 
     def head(self) -> Iterator[dict[str, Any]]:
         """The sample, parsed only as far as it is asked for."""
-        if self.is_folder or self.start.startswith(b"SQLite format 3"):
+        items = self.opening if "opening" in vars(self) else self._head()
+        return (item for item in items if isinstance(item, dict))
+
+    def _head(self) -> Iterator[Any]:
+        if self.is_folder or self.start.startswith((_SQLITE, _ZIP)):
             return iter(())
-        items = islice(self._decode_all(Any), _SAMPLE_RECORDS)
-        return (item for _, _, item in items if isinstance(item, dict))
+        items = islice(self._decode_all(Any), self._unknown_opening, None)
+        items = islice(items, _SAMPLE_RECORDS)
+        return (item for _, _, item in items if not isinstance(item, ValueError))
+
+    def later_starts(self) -> Iterator[None]:
+        """Move the sample to each record of a new shape in turn, for a file that opens strangely.
+
+        Where the caller stops, the records before the sample count as skipped.
+        """
+        if self.is_folder or self.start.startswith((_SQLITE, _ZIP)) or not self.has_many_records:
+            return
+        starts: dict[frozenset[str], int] = {}
+        for position, (*_, record) in enumerate(islice(self._decode_all(Any), _SEARCHED_RECORDS)):
+            if isinstance(record, dict):
+                starts.setdefault(frozenset(record), position)
+        for position in islice(filter(None, starts.values()), _TRIED_STARTS):
+            self._start_at(position)
+            yield
+        self._start_at(0)
+
+    def _start_at(self, position: int) -> None:
+        self._unknown_opening = position
+        for cached in ("opening", "sample", "first", "data"):
+            vars(self).pop(cached, None)
 
     @cached_property
     def first(self) -> dict[str, Any]:
@@ -70,7 +120,7 @@ class Source:
     @cached_property
     def data(self) -> Any:
         """The whole input. A JSONL file gives a list."""
-        if self._streamed or self._document is _LINES:
+        if self._streamed or isinstance(self._document, _Records):
             return [record for _, record in self.records(object)]
         return self._document
 
@@ -79,14 +129,31 @@ class Source:
 
         A record that is corrupt or does not fit `kind` becomes a warning.
         """
-        bad = 0
+        self.records_seen = self.skipped = 0
         for place, line, record in self._decode_all(Any if kind is object else kind):
-            if not isinstance(record, ValueError):
+            self.records_seen += 1
+            if isinstance(record, ValueError):
+                self.skip(place, str(record))
+            elif self.records_seen <= self._unknown_opening:
+                self.skip(place, "a record of an unknown kind")
+            else:
                 yield line, record
-            elif (bad := bad + 1) <= _LISTED_BAD_LINES:
-                self.warnings.append(f"{self.name}:{place}: skipped, {record}")
-        if bad > _LISTED_BAD_LINES:
-            self.warnings.append(f"{self.name}: {bad - _LISTED_BAD_LINES} more records skipped")
+        if (unlisted := self.skipped - _LISTED_BAD_LINES) > 0:
+            self.warnings.append(f"{self.name}: {unlisted} more records skipped")
+
+    def skip(self, place: int | str, reason: str) -> None:
+        """Note a record that is left unread. `place` is its line, or a text such as ` item 3`."""
+        self.skipped += 1
+        if self.skipped <= _LISTED_BAD_LINES:
+            self.warnings.append(f"{self.name}:{place}: skipped, {reason}")
+
+    def texts(self) -> Iterator[str]:
+        """The input as JSON text, in pieces."""
+        if self.path is None:
+            yield json.dumps(self._value, default=str, skipkeys=True)
+        elif not self.is_folder:
+            with self._open() as raw:
+                yield from io.TextIOWrapper(raw, json.detect_encoding(self.start), "replace")
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """The lines that are not blank, as UTF-8."""
@@ -118,16 +185,44 @@ class Source:
             stream.seek(0)
             return stream.read()
 
+    def member_names(self) -> list[str]:
+        """The files in a ZIP archive. One that was written again counts once."""
+        with self._reading_archive():
+            return list(dict.fromkeys(self._archive.namelist()))
+
+    def member(self, name: str) -> Any:
+        """The JSON of a file in a ZIP archive."""
+        place, most = f"{self.name}: {name}", limit("PISAMA_MAX_FILE_BYTES")
+        with self._reading_archive():
+            is_too_large = self._archive.getinfo(name).file_size > most
+            value = None if is_too_large else json.loads(self._archive.read(name))
+        if is_too_large:
+            raise over_limit(place, "PISAMA_MAX_FILE_BYTES")
+        require_shallow(place, value)
+        return value
+
+    @cached_property
+    def _archive(self) -> Any:
+        from pisama._readers._zstd import zipfile
+
+        return zipfile.ZipFile(io.BytesIO(self.read_bytes()))
+
+    @contextmanager
+    def _reading_archive(self) -> Iterator[None]:
+        try:
+            yield
+        except TraceError:
+            raise
+        except Exception as error:  # Each method of compression has errors of its own.
+            raise TraceError(f"{self.name}: cannot be read as an archive: {error}") from None
+
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
         assert self.path
         try:
-            if self._piped is not None:
-                yield io.BytesIO(self._piped)
-                return
-            raw = gzip.GzipFile(self.path) if ".gz" in self.suffixes else io.FileIO(self.path)
-            with io.BufferedReader(cast(io.RawIOBase, raw), 2**16) as stream:
-                yield stream
+            raw = io.FileIO(self.path) if self._piped is None else io.BytesIO(self._piped)
+            with _buffered(raw) as stream, _unpacked(stream) as content:
+                yield content
         except FileNotFoundError:
             raise MissingTraceError(f"{self.name}: no such file or folder") from None
         except (OSError, EOFError, zlib.error) as error:
@@ -135,7 +230,11 @@ class Source:
 
     @cached_property
     def _streamed(self) -> bool:
-        return bool(self.suffixes & {".jsonl", ".ndjson"}) and not _DOCUMENT_START.match(self.start)
+        if not self.suffixes & {".jsonl", ".ndjson"}:
+            return False
+        return not _DOCUMENT_START.match(
+            self.start.decode(json.detect_encoding(self.start), "ignore")
+        )
 
     @cached_property
     def _piped(self) -> bytes | None:
@@ -154,10 +253,19 @@ class Source:
 
                 value = load_yaml(self.name, self.read_bytes())
             elif self.path:
-                value = json.loads(self.read_bytes())
+                content = self.read_bytes()
+                if len(content) > _LARGEST_PARSED_WHOLE and (items := array_items(content)):
+                    return _Records(items=items)
+                value = json.loads(content)
         except json.JSONDecodeError as error:
-            if error.msg == "Extra data" and "\n" not in error.doc[: error.pos].strip():
-                return _LINES
+            if error.msg == "Extra data":
+                is_indented = "\n" in error.doc[: error.pos].strip()
+                if not is_indented:
+                    return _LINES
+                if _ANOTHER_VALUE.search(error.doc, error.pos):
+                    return _Records(text=error.doc)
+            if ".json" not in self.suffixes and _RECORD_LINE.search(error.doc):
+                return _LINES  # A program's output, with plain lines before its records.
             raise TraceError(f"{self.name}:{error.lineno}: not valid JSON: {error.msg}") from None
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
@@ -169,15 +277,57 @@ class Source:
 
     def _decode_all(self, kind: Any) -> Iterator[tuple[int | str, int | None, Any]]:
         if self._streamed or self._document is _LINES:
-            decoder = _decoder(kind)
+            decoder, sound = _decoder(kind), b""
             for number, line in self.lines():
-                yield number, number, self._parse_line(number, line, decoder)
-        else:
-            items = self.data if isinstance(self.data, list) else [self.data]
-            for number, item in enumerate(items, 1):
+                record = self._parse_line(number, line, decoder)
+                if type(record) is _NotJson:
+                    for part in self._parse_damaged(number, line, decoder, sound) or [record]:
+                        yield number, number, part
+                else:
+                    sound = line
+                    yield number, number, record
+        elif not isinstance(document := self._document, _Records):
+            for number, item in enumerate(
+                document if isinstance(document, list) else [document], 1
+            ):
                 yield f" item {number}", None, _convert(item, kind)
+        elif document.items:
+            for number, raw in enumerate(document.items, 1):
+                place = f" item {number}"
+                yield place, None, self._parse_line(place, bytes(raw), _decoder(kind))
+        else:
+            yield from self._decode_row(document.text, kind)
 
-    def _parse_line(self, number: int, line: bytes, decoder: msgspec.json.Decoder[Any]) -> Any:
+    def _decode_row(self, text: str, kind: Any) -> Iterator[tuple[int, int, Any]]:
+        try:
+            for number, value in values_in_a_row(text):
+                require_shallow(f"{self.name}:{number}", value)
+                yield (
+                    number,
+                    number,
+                    value if isinstance(value, ValueError) else _convert(value, kind),
+                )
+        except RecursionError:
+            raise over_limit(f"{self.name}: the nesting", "PISAMA_MAX_NESTING") from None
+
+    def _parse_damaged(
+        self, number: int, line: bytes, decoder: msgspec.json.Decoder[Any], sound: bytes
+    ) -> list[Any]:
+        """The whole records on a line that is not valid, and a `ValueError` for any rest."""
+        from pisama._readers._damaged_lines import salvage
+
+        try:
+            whole, is_all = salvage(line, neighbour=sound)
+        except RecursionError:
+            raise over_limit(f"{self.name}:{number}: the nesting", "PISAMA_MAX_NESTING") from None
+        parts = [self._parse_line(number, record, decoder) for record in whole]
+        if parts and not is_all:
+            parts.append(_NotJson("a part of the line is not valid JSON; the rest was read"))
+        return parts
+
+    def _parse_line(
+        self, number: int | str, line: bytes, decoder: msgspec.json.Decoder[Any]
+    ) -> Any:
         """The record, or the `ValueError` that says why there is none."""
         try:
             try:
@@ -189,7 +339,7 @@ class Source:
             raise over_limit(f"{self.name}:{number}: the nesting", "PISAMA_MAX_NESTING") from None
         except ValueError:
             ended = line.endswith(b"\n")
-            return ValueError("not valid JSON" if ended else "the last line is half-written")
+            return _NotJson("not valid JSON" if ended else "the last line is half-written")
         # Counting brackets is far quicker than walking the record.
         untyped = isinstance(record, (dict, list))
         if untyped and line.count(b"{") + line.count(b"[") > limit("PISAMA_MAX_NESTING"):
@@ -197,8 +347,54 @@ class Source:
         return record
 
 
-_LINES = object()
-"""In place of a document: the file turned out to hold one JSON value a line."""
+class _NotJson(ValueError):
+    """A line that does not parse, as opposed to a record of the wrong shape."""
+
+
+@dataclass
+class _Records:
+    """In place of a document: the items of a large array, or a text of several values."""
+
+    items: list[msgspec.Raw] | None = None
+    text: str = ""
+
+
+_LINES = _Records()
+"""The file turned out to hold one JSON value a line."""
+
+
+def unpack_zstd(blob: bytes, most: int) -> bytes:
+    """At most `most` bytes of the content. Raises `ValueError` if the blob is damaged."""
+    from pisama._readers._zstd import zstd
+
+    try:
+        with zstd.ZstdFile(io.BytesIO(blob)) as stream:
+            return bytes(stream.read(most))
+    except (zstd.ZstdError, EOFError) as error:
+        raise ValueError(f"not valid Zstandard: {error}") from None
+
+
+def _buffered(raw: object) -> io.BufferedReader:
+    return io.BufferedReader(cast(io.RawIOBase, raw), 2**16)
+
+
+@contextmanager
+def _unpacked(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
+    """Compression is told by the first bytes, as downloads and pipes lose or keep any suffix."""
+    opening = stream.peek(len(_ZSTD))
+    if opening.startswith(_GZIP):
+        with _buffered(gzip.GzipFile(fileobj=stream)) as content:
+            yield content
+    elif opening.startswith(_ZSTD):
+        from pisama._readers._zstd import zstd
+
+        try:
+            with _buffered(zstd.ZstdFile(stream)) as content:
+                yield content
+        except zstd.ZstdError as error:
+            raise OSError(error) from None
+    else:
+        yield stream
 
 
 @cache
@@ -225,3 +421,8 @@ class Reader:
     """True for a file that is read with another one, so that a folder search passes over it."""
     fallback: bool = False
     """Asked only after the readers of more particular shapes."""
+    facts: Any = None
+    """The type of its traces' `facts`, as which native JSON is read back.
+
+    Dataclasses, lists, tuples, sets and dicts of plain values, spans and agents, without cycles.
+    """

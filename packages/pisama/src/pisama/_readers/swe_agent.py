@@ -19,7 +19,9 @@ _SUBMITS = ("COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT", "MINI_SWE_AGENT_FINAL_OUTPU
 
 def _is_full(source: Source) -> bool:
     first = source.first
-    return any("role" in each for each in objects(first.get("history"))[:1]) or any(
+    # Gemini's saved chats are a `history` too, of messages with `parts`.
+    said = objects(first.get("history"))[:1]
+    return any("role" in each and "parts" not in each for each in said) or any(
         {"action", "observation"} <= step.keys() for step in objects(first.get("trajectory"))[:1]
     )
 
@@ -71,11 +73,8 @@ def _converse(builder: Builder, said: list[dict[str, Any]]) -> None:
         if response := object_at(raw, "extra", "response"):
             builder.model = content_text(response.get("model")) or None
             message.usage = usage_of(response.get("usage"))
-        if raw.get("object") == "response":
-            parts = [message_of(item) for item in objects(raw.get("output"))]
-            message.role, message.text = "assistant", "".join(part.text for part in parts)
-            message.calls = [each for part in parts for each in part.calls]
-        if message.role in ("user", "exit") and (call := builder.waiting(None)):
+        is_output = message.role in ("user", "exit") and not message.results
+        if is_output and (call := builder.waiting(None)):
             submits = any(word in (call.command or "") for word in _SUBMITS)
             builder.result(call, message.text, False if submits else None)
         elif message.role == "user" and number > 2 and rejects_reply(message.text):

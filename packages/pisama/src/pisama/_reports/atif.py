@@ -99,9 +99,12 @@ def _results(trajectory: _Json) -> dict[tuple[str, str | None], _Json]:
 
 
 def _metrics(usage: Usage) -> _Json:
+    extra: _Json = {"cache_creation_input_tokens": usage.cache_creation_input_tokens}
+    if for_an_hour := usage.cache_creation_1h_input_tokens:
+        extra["cache_creation"] = {"ephemeral_1h_input_tokens": for_an_hour}
     return {
-        "prompt_tokens": usage.total - usage.output_tokens,
+        "prompt_tokens": usage.prompt_tokens,
         "completion_tokens": usage.output_tokens,
         "cached_tokens": usage.cache_read_input_tokens,
-        "extra": {"cache_creation_input_tokens": usage.cache_creation_input_tokens},
+        "extra": extra,
     }

@@ -4,33 +4,36 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
-from typing import NamedTuple, TextIO
+from functools import cache, partial
+from typing import Any, NamedTuple, TextIO
 
 import jinja2
 from markupsafe import Markup
 
 from pisama._engine.job import AgentSummary, FileResult
-from pisama._engine.registry import detectors
-from pisama._model import MAIN_AGENT, WARNING, Action, AgentOutcome, Trace, Usage, usage_by_model
+from pisama._engine.registry import rules
+from pisama._model import MAIN_AGENT, Action, AgentOutcome, Issue, Level, Trace, usage_by_model
 from pisama._model.span import new_id
 from pisama._reports import timeline, wording
+from pisama._reports.costs import Cost, cost_of_spans, cost_of_waste, shares_cached_for_an_hour
 from pisama._reports.totals import Totals
 from pisama._text.evidence import excerpt
-from pisama._text.prices import estimate_cost
-
-_UsageByModel = dict[str, dict[str, int]]
 
 
 class _View(NamedTuple):
-    html: str
-    usage: _UsageByModel
+    """All that the page needs of a trace. Which issues a run reports is settled later."""
+
+    tree: list[tuple[AgentSummary, tuple[bool, ...]]]
+    timeline: timeline.Timeline | None
+    tables: str
+    cached_for_an_hour: dict[str, float]
 
 
 @dataclass
 class _Recurring:
     severity: int = 0
-    wasted: _UsageByModel = field(default_factory=dict)
+    wasted_tokens: int = 0
+    waste: Cost = field(default_factory=Cost)
     example: str = ""
 
 
@@ -42,19 +45,15 @@ def render_run(trace: Trace, result: FileResult) -> _View:
         for name in spans or [MAIN_AGENT]
     ]
     tree = list(wording.agent_tree(agents))
-    html = _template("run.html").render(
-        key=new_id()[:8],
-        result=result,
+    tables = _template("tables.html").render(
         tree=tree,
         spans=spans,
         details={agent.agent_id: agent for agent in trace.agents},
-        timeline=timeline.draw(trace, [agent for agent, _ in tree], result.issues),
-        lane_height=timeline.LANE_HEIGHT,
         shared_files=_shared_files(trace),
         labels={agent.agent_id: agent.label for agent in agents},
     )
-    elsewhere = {agent.agent_id for agent in trace.agents if agent.separate}
-    return _View(html, usage_by_model(s for s in trace.spans if s.agent_id not in elsewhere))
+    drawn = timeline.draw(trace, [agent for agent, _ in tree], result.issues)
+    return _View(tree, drawn, tables, shares_cached_for_an_hour(trace.spans))
 
 
 class HtmlReport:
@@ -65,17 +64,16 @@ class HtmlReport:
         self._totals = totals
         self._spooled: list[tuple[int, int, int]] = []
         self._recurring: dict[str, _Recurring] = defaultdict(_Recurring)
-        self._usage: _UsageByModel = {}
         self._first: FileResult | None = None
 
     def add(self, result: FileResult) -> None:
         self._first = self._first or result
-        _add_usage(self._usage, result._view.usage if result._view else {})
         anchor = f"run-{len(self._spooled)}"
         for issue in result.issues:
-            if issue.severity >= WARNING:
+            if issue.severity >= Level.WARNING:
                 row = self._recurring[issue.type]
-                _add_usage(row.wasted, issue.wasted)
+                row.wasted_tokens += wording.tokens(issue.wasted)
+                row.waste += _waste(result, issue)
                 if issue.severity > row.severity:
                     row.severity, row.example = issue.severity, anchor
         entry = self._render(result, anchor=anchor, alone=False)
@@ -91,19 +89,24 @@ class HtmlReport:
             if alone
             else self._entries(),
             totals=self._totals,
-            usage=self._usage,
+            tokens=wording.token_total(self._totals.stats, complete=self._totals.usage_complete),
+            cost=_cost(self._totals.stats),
             recurring=sorted(
                 self._recurring.items(), key=lambda row: -self._totals.by_detector[row[0]]["runs"]
             ),
-            detectors=detectors(),
+            detectors={name: rules()[name].load() for name in self._recurring if name in rules()},
             nonce=new_id(),
         )
         self._stream.writelines(page)
 
     def _render(self, result: FileResult, *, anchor: str, alone: bool) -> str:
-        html, usage = result._view or ("", {})
+        is_shown = result._view and (alone or result.issues)
         return _template("entry.html").render(
-            result=result, body=Markup(html), usage=usage, anchor=anchor, alone=alone
+            result=result,
+            body=Markup(_body(result, result._view) if is_shown else ""),
+            cost=_cost(result.stats),
+            anchor=anchor,
+            alone=alone,
         )
 
     def _entries(self) -> Iterator[Markup]:
@@ -112,19 +115,25 @@ class HtmlReport:
             yield Markup(self._spool.read(length))
 
 
-def _add_usage(total: _UsageByModel, more: _UsageByModel) -> None:
-    for model, usage in more.items():
-        total[model] = (Usage(**total.get(model, {})) + Usage(**usage)).to_dict()
+def _body(result: FileResult, view: _View) -> str:
+    return _template("run.html").render(
+        key=new_id()[:8],
+        result=result,
+        tree=view.tree,
+        timeline=view.timeline,
+        lane_height=timeline.LANE_HEIGHT,
+        tables=Markup(view.tables),
+        waste=partial(_waste, result),
+    )
 
 
-def _cost(usage: _UsageByModel) -> str:
-    costs = [
-        estimate_cost(m, Usage(**tokens)) for m, tokens in usage.items() if any(tokens.values())
-    ]
-    if not (known := [cost for cost in costs if cost is not None]):
-        return "no price" if costs else ""
-    amount = f"${sum(known):,.2f}" if sum(known) >= 0.005 else "< $0.01"
-    return amount if len(known) == len(costs) else f"over {amount}"
+def _waste(result: FileResult, issue: Issue) -> Cost:
+    return cost_of_waste(issue.wasted, result._view.cached_for_an_hour, result.last_active)
+
+
+def _cost(stats: dict[str, Any]) -> str:
+    """Nothing is said of a run that counts no tokens."""
+    return str(Cost(**stats["cost"])) if any(stats["usage"].values()) else ""
 
 
 def _shared_files(trace: Trace) -> list[tuple[str, Counter[str], Counter[str]]]:
@@ -162,5 +171,10 @@ def _template(name: str) -> jinja2.Template:
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
     environment.filters["prose"] = _prose
-    helpers = {"words": wording, "cost": _cost, "excerpt": excerpt, "usage_of": usage_by_model}
+    helpers = {
+        "words": wording,
+        "cost_of_spans": cost_of_spans,
+        "excerpt": excerpt,
+        "usage_of": usage_by_model,
+    }
     return environment.get_template(name, globals=helpers)

@@ -5,7 +5,7 @@ from dataclasses import asdict, is_dataclass
 from typing import Any, TextIO, cast
 
 from pisama._engine.job import FileResult
-from pisama._model import WARNING
+from pisama._model import Level
 from pisama._reports.totals import Totals
 
 SCHEMA_VERSION = 3
@@ -23,7 +23,7 @@ class JsonReport:
         self._kept: list[dict[str, Any]] | None = [] if with_analysis else None
 
     def add(self, result: FileResult) -> None:
-        entry = {key: value for key, value in vars(result).items() if key != "_view"}
+        entry = {key: value for key, value in vars(result).items() if not key.startswith("_")}
         entry["issues"] = [vars(i) for i in result.issues if i.severity >= self._min_severity]
         entry["last_active"] = result.last_active and result.last_active.isoformat()
         entry["failed"] = self._totals.fails(result)
@@ -48,7 +48,9 @@ def _as_one_analysis(entries: list[dict[str, Any]]) -> dict[str, Any]:
         return {}
     return {
         "trace_id": entries[0]["trace_id"],
-        "issues": [i for entry in entries for i in entry["issues"] if i["severity"] >= WARNING],
+        "issues": [
+            i for entry in entries for i in entry["issues"] if i["severity"] >= Level.WARNING
+        ],
         "detectors_run": entries[0]["detectors_run"],
         "execution_time_ms": sum(entry["execution_time_ms"] for entry in entries),
         "detector_assessments": [a for entry in entries for a in entry["detector_assessments"]],

@@ -19,6 +19,7 @@ A detector that is off by default runs when it is named: `--detectors NAME`, or
 def paragraphs(detector: Detector, width: int) -> list[str]:
     notes = [
         "On by default." if detector.default else "Off by default.",
+        f"Runs {', '.join(moment.in_words for moment in detector.moments)}.",
         detector.aliases and f"Also answers to `{'`, `'.join(detector.aliases)}`.",
     ]
     text = f"{detector.doc}\n\nFix: {detector.fix}\n\n{' '.join(note for note in notes if note)}"

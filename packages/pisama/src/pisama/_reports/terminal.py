@@ -5,7 +5,7 @@ import textwrap
 from rich.console import Console
 from rich.text import Text
 
-from pisama._engine.job import FileResult
+from pisama._engine.job import AgentSummary, FileResult
 from pisama._model import AgentOutcome, Issue
 from pisama._reports import wording
 from pisama._reports.totals import Totals
@@ -61,6 +61,7 @@ class TerminalReport:
         notes = [
             (len(result.issues) - len(visible), "lesser issue", "hidden (--min-severity 0)"),
             (len(result.silenced), "issue", "silenced"),
+            (len(result.reported_elsewhere), "issue", "in a history that another run shares"),
         ]
         if shown := [f"{count(number, noun)} {why}" for number, noun, why in notes if number]:
             self._line()
@@ -74,19 +75,18 @@ class TerminalReport:
         spare = max(_MOST_AGENTS - len(involved), 1)
         rows = [row for i, row in enumerate(rows) if i < spare or row[0].agent_id in involved]
         self._line()
-        room = min(self._width - 38, max(len(a.label) + 3 * len(b) for a, b in rows))
+        room = min(self._width - 39, max(len(a.label) + 3 * len(b) for a, b in rows))
         for agent, branches in rows:
             trunk = "".join("│  " if more else "   " for more in branches[:-1])
             trunk += "".join("├─ " if more else "└─ " for more in branches[-1:])
             label = Text(printable(agent.label))
             label.truncate(max(room - len(trunk), 8), overflow="ellipsis", pad=True)
             outcome = agent.outcome.value if branches else ""
-            work = f"{count(agent.calls, 'call'):>10} {compact(agent.tokens):>6} tokens"
             self._line(
                 (f"  {trunk}", "dim"),
                 label.plain,
                 (f"  {outcome:<9}", _OUTCOME_STYLES.get(agent.outcome, "dim")),
-                (work if agent.calls or agent.tokens else "", "dim"),
+                (_work(agent), "dim"),
             )
         if hidden := len(result.agents) - len(rows):
             self._line((f"  … and {count(hidden, 'more agent')} with no issue", "dim"))
@@ -124,6 +124,8 @@ class TerminalReport:
         skipped = statuses["skipped"] and f" ({count(statuses['skipped'], 'file')} skipped)"
         headline = f"{_MARKS[level]} {count(totals.results, 'run')}: {', '.join(parts)}"
         self._line((headline, f"bold {_STYLES[level]}"), (skipped or "", "dim"))
+        if used := wording.token_total(totals.stats, complete=totals.usage_complete):
+            self._line((f"  {count(totals.tally.calls, 'tool call')} · {used}", "dim"))
         for name, row in sorted(totals.by_detector.items(), key=lambda item: -item[1]["issues"]):
             self._line(
                 f"  {name:<32}{count(row['issues'], 'issue')} in {count(row['runs'], 'run')}"
@@ -143,6 +145,13 @@ class TerminalReport:
         line = Text.assemble(*((printable(text), style) for text, style in styled))
         line.rstrip()
         self._console.print(line, soft_wrap=True)
+
+
+def _work(agent: AgentSummary) -> str:
+    if not (agent.calls or agent.tokens):
+        return "" if agent.complete else f"{'tokens unknown':>25}"
+    calls = count(agent.calls, "call") if agent.calls or agent.complete else ""
+    return f"{calls:>10} {wording.bound(compact(agent.tokens), complete=agent.complete):>7} tokens"
 
 
 def _shorten(text: str, width: int) -> str:

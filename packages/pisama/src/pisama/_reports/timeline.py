@@ -23,7 +23,8 @@ class Timeline:
 
     paths: dict[str, str]
     """SVG path data by CSS class: one element draws all marks of a kind, however many."""
-    pins: list[tuple[int, Issue, float, int]]
+    pins: dict[str, tuple[float, int]]
+    """Where each issue stands, by its id."""
     ticks: list[tuple[float, str]]
     gaps: list[tuple[float, float, str]]
 
@@ -115,16 +116,16 @@ def draw(trace: Trace, lanes: list[AgentSummary], issues: list[Issue]) -> Timeli
             paths[f"life {lane.outcome.value}"][bar] = None
 
     by_id = {span.span_id: span for span in spans}
-    pins = []
+    pins = {}
     taken: set[tuple[int, int]] = set()
-    for number, issue in enumerate(issues, 1):
+    for issue in issues:
         cited = (by_id.get(i) for item in issue.evidence for i in item.get("span_ids", ()))
         if first := next(filter(None, cited), None):
             x, y = starts[first.span_id], heights.get(first.peer or "", heights[first.agent_id])
             while (int(x / 2.5), y) in taken and x < 96:
                 x += 2.5
             taken.add((int(x / 2.5), y))
-            pins.append((number, issue, x, y))
+            pins[issue.id] = x, y
     layers = sorted(paths, key=lambda kind: (not kind.startswith("life"), kind))
     data = {kind: "".join(paths[kind]) for kind in layers}
     return Timeline(data, pins, list(scale.ticks()), scale.gaps())

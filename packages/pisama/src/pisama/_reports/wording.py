@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pisama._engine.job import AgentSummary, FileResult
-from pisama._model import FAILURE, WARNING
+from pisama._model import Evidence, Level
 
 # Control codes, direction overrides, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile(
@@ -16,11 +16,12 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
+    """The text with control characters spelt out, so that a terminal does not obey them."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def level(severity: int) -> str:
-    return "failure" if severity >= FAILURE else "warning" if severity >= WARNING else "advice"
+    return min(Level.of(severity), Level.FAILURE).name.lower()
 
 
 def count(number: int, noun: str) -> str:
@@ -28,6 +29,7 @@ def count(number: int, noun: str) -> str:
 
 
 def compact(number: int) -> str:
+    """A large number in few characters, such as `37.9k`."""
     for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
         if number >= size:
             return f"{number / size:.1f}".removesuffix(".0") + unit
@@ -46,6 +48,20 @@ def tokens(usage_by_model: dict[str, dict[str, int]], *fields: str) -> int:
     return sum(usage[field] for usage in usage_by_model.values() for field in fields or usage)
 
 
+def token_total(stats: dict[str, Any], *, complete: bool) -> str:
+    """Empty where the log counts none."""
+    if not (used := sum(stats["usage"].values())):
+        return ""
+    return f"{'' if complete else 'at least '}{compact(used)} tokens"
+
+
+def bound(figure: str, *, complete: bool) -> str:
+    """A figure for a table, marked if it is a lower bound. Unknown is not zero."""
+    if complete:
+        return figure
+    return "?" if figure == "0" else f"≥{figure}"
+
+
 def verdict(result: FileResult) -> tuple[str, str]:
     """The result's level, and its headline."""
     levels = Counter(level(issue.severity) for issue in result.issues)
@@ -56,7 +72,7 @@ def verdict(result: FileResult) -> tuple[str, str]:
         return level(result.issues[0].severity), ", ".join(found)
     if all(each["assessment"] == "abstained" for each in result.detector_assessments):
         return "advice", "Nothing to judge"
-    return "clean", "No issues found"
+    return "clean", "No new issues" if result.reported_elsewhere else "No issues found"
 
 
 def agent_count(result: FileResult) -> int:
@@ -67,18 +83,17 @@ def agent_count(result: FileResult) -> int:
 def facts(result: FileResult) -> list[str]:
     calls, errors = result.stats["tool_calls"], result.stats["tool_errors"]
     subagents = agent_count(result) - 1
-    used = sum(result.stats["usage"].values())
     parts = [
         result.format,
         subagents and count(subagents, "sub-agent"),
         calls and count(calls, "tool call") + (f" ({errors:,} failed)" if errors else ""),
-        used and f"{compact(used)} tokens",
+        token_total(result.stats, complete=result.usage_complete),
         result.reward is not None and f"reward {result.reward:g}",
     ]
     return [part for part in parts if part]
 
 
-def place(item: dict[str, Any], *, short: bool = False) -> str:
+def place(item: Evidence, *, short: bool = False) -> str:
     """Where a piece of evidence stands, as `file:line`."""
     file = str(item.get("file") or "")
     file = os.path.basename(file) if short else file

@@ -1,5 +1,6 @@
 """The ASGI application."""
 
+import asyncio
 import json
 from collections.abc import Mapping
 from functools import partial
@@ -18,6 +19,8 @@ from pisama._model.errors import LimitError, limit, over_limit, require_shallow
 from pisama._server.access import bearer, refuse_web_pages, require_key
 from pisama._server.routes import ROUTES, Body
 from pisama._text.evidence import excerpt
+from pisama._text.masking import mask
+from pisama._text.scrubbing import Scrubber
 
 _T = TypeVar("_T")
 _LOGIN_BYTES = 4096
@@ -36,7 +39,7 @@ def create_app(api_key: str | None) -> Starlette:
         if (content := await _read(request, limit("PISAMA_MAX_REQUEST_BYTES"))) is None:
             raise over_limit("the request", "PISAMA_MAX_REQUEST_BYTES")
         # In a thread, parsing included, so that a long analysis holds up no other request.
-        return await run_in_threadpool(lambda: _json(_parse(content, shape).answer()))
+        return await run_in_threadpool(lambda: _json(_masked_answer(_parse(content, shape))))
 
     async def token(request: Request) -> Response:
         """Clients trade their key for a token. Here the key is its own token."""
@@ -61,15 +64,22 @@ def create_app(api_key: str | None) -> Starlette:
     return Starlette(routes=routes, exception_handlers=dict.fromkeys(refused, _refusal))
 
 
+def _masked_answer(body: Body) -> object:
+    return Scrubber().scrub(body.answer())
+
+
 async def _read(request: Request, most: int) -> bytearray | None:
     """The body, or None as soon as it is known to be too long."""
     if int(request.headers.get("content-length", 0)) > most:
         return None
     content = bytearray()
-    async for chunk in request.stream():
-        content += chunk
-        if len(content) > most:
-            return None
+    try:
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > most:
+                return None
+    except asyncio.CancelledError:
+        raise HTTPException(503, "the server shut down before the body had arrived") from None
     return content
 
 
@@ -89,7 +99,7 @@ def _parse(content: bytearray, shape: type[_T]) -> _T:
 
 async def _refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return _json({"detail": error.detail}, error.status_code, error.headers)
+        return _json({"detail": mask(error.detail)}, error.status_code, error.headers)
     status = 413 if isinstance(error, LimitError) else 422
     return _json({"detail": excerpt(str(error), 500)}, status)
 

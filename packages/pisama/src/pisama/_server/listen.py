@@ -5,10 +5,14 @@ import sys
 
 import uvicorn
 
-from pisama._engine.registry import detectors, readers
+from pisama._engine.loading import readers
+from pisama._engine.registry import detectors
 from pisama._model.errors import limit
 from pisama._server.access import is_loopback
 from pisama._server.app import create_app
+
+_GRACE_SECONDS = 5
+"""How long a shutdown waits for requests under way, so that a stalled client cannot hold it."""
 
 
 def serve(host: str, port: int, api_key: str | None) -> None:
@@ -28,5 +32,10 @@ def serve(host: str, port: int, api_key: str | None) -> None:
         address, port = listener.getsockname()[:2]
         shown = f"[{address}]" if ":" in address else address
         print(f"Serving on http://{shown}:{port}/api/v1", file=sys.stderr, flush=True)
-        config = uvicorn.Config(create_app(api_key), log_level="warning", ws="none")
+        config = uvicorn.Config(
+            create_app(api_key),
+            log_level="warning",
+            ws="none",
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
         uvicorn.Server(config).run([listener])

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from pisama._compliance.checking import local_compliance
+from pisama._healing.fixes import local_healing
 from pisama._readers.source import Source
 from pisama.agents._diagnosis import diagnose
 from pisama.agents._evaluation import evaluate_output, evaluate_trace
-from pisama.agents.check_compliance import local_compliance
-from pisama.agents.heal import local_healing
 
 Json = dict[str, Any]
 

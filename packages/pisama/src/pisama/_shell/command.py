@@ -8,7 +8,10 @@ from typing import NamedTuple
 START = "~+"
 """Stands for the folder in which the command line started."""
 
-_HOME = re.compile(r"(?i)\$HOME\b|\$\{HOME\}|\$\{?USERPROFILE\}?|%USERPROFILE%")
+SHORTEST_LONG_FLAG = len("--ha")
+"""How far a long option such as `--hard` may be cut short."""
+
+_HOME = re.compile(r"(?i)\$HOME\b|\$\{HOME(?::\?)?\}|\$\{?USERPROFILE\}?|%USERPROFILE%")
 _ANCHORED = re.compile(r"[/~$%]|[A-Za-z]:")
 
 
@@ -42,6 +45,12 @@ class Command(NamedTuple):
     """It runs on another host or in a container."""
     wrappers: tuple[str, ...] = ()
     """The programs in front of it, such as `sudo`."""
+    environment: tuple[str, ...] = ()
+    """Each `NAME=value` that is exported or stands in front of it."""
+    joined_from: int = 0
+    """It runs only if the commands from this position on have succeeded, as after `&&`."""
+    script: str | None = None
+    """The file that holds it, if the line runs one."""
 
     @property
     def name(self) -> str:
@@ -56,6 +65,10 @@ class Command(NamedTuple):
         writes = (f"{each.operator} {each.target}" for each in self.redirects if each.writes)
         return " ".join([*self.argv, *writes])
 
+    def variable(self, name: str) -> str:
+        values = (each.partition("=") for each in reversed(self.environment))
+        return next((value for key, _, value in values if key == name), "")
+
     def path(self, word: str) -> str:
         """Where a word points, in the same terms as `cwd`."""
         return resolve(self.cwd, word)
@@ -69,7 +82,8 @@ def program_name(word: str) -> str:
 
 def resolve(folder: str, word: str) -> str:
     if isinstance(word, Quoted):
-        word = re.sub(r"^(?=[~$])", "./", word).replace("*", "[*]").replace("$", "[$]")
+        word = f"./{word}" if word.startswith(("~", "$")) else word
+        word = word.replace("*", "[*]").replace("$", "[$]")
         word = word.replace("./~", "./[~]")
     if home := _HOME.match(word):
         word = "~" + word[home.end() :]
@@ -95,7 +109,7 @@ class Options(NamedTuple):
     def has(self, *names: str) -> bool:
         """True if any is given; a long one may be cut short, as git and GNU tools allow."""
         return any(
-            flag == name or (len(flag) > 3 and name.startswith(flag))
+            flag == name or (len(flag) >= SHORTEST_LONG_FLAG and name.startswith(flag))
             for flag in self.flags
             for name in names
         )

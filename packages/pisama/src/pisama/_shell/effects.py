@@ -1,12 +1,13 @@
 """What a command line does, as far as its text tells."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
-from pisama._shell.command import Command, options
+from pisama._shell.command import Command, Options, options, resolve
 from pisama._shell.walk import simple_commands
 
-_READERS = set(
+READERS = set(
     "[ ag awk base64 basename bat cat cd cmp column comm cut date df diff dirname du echo egrep "  # noqa: SIM905
     "false fd fgrep file find grep head hexdump id jq less ls lsof md5sum more nl od pgrep popd "
     "printenv printf ps pushd pwd read readlink realpath rev rg sed seq sha1sum sha256sum sleep "
@@ -19,13 +20,6 @@ _GIT_READERS = set(
 )
 _GIT_LISTINGS = {"branch", "tag", "remote", "reflog"}
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
-_WAITS = re.compile(
-    r"(?:sleep|wait|start-sleep|inotifywait|wait-on|wait-for-it\S*|pg_isready)(?: |$)"
-    r"|(?:tail|journalctl|(?:docker|kubectl) (?:compose )?logs) (?:.* )?(?:-[fF]|--follow)\b"
-    r"|gh (?:run (?:watch|view|list)|pr checks)|kubectl (?:wait|rollout status)|docker wait"
-    r"|aws \S+ wait"
-)
-_MAY_WAIT = ("sleep", "wait", "pg_isready", "-f", "gh ", "rollout")
 # Programs that change each file named, with their options that take a value.
 _CHANGES_OPERANDS = {
     "rm": "",
@@ -54,7 +48,17 @@ def git_call(command: Command) -> GitCall | None:
     verb, *args = given.operands
     if (alias := given.value("-c").partition("="))[0] == f"alias.{verb}" and alias[2].strip():
         verb, *args = [*alias[2].removeprefix("!git ").split(), *args]
-    return GitCall(verb, tuple(args), command.path(given.value("--work-tree", "-C") or "."))
+    return GitCall(verb, tuple(args), _work_tree(command, given))
+
+
+def _work_tree(command: Command, given: Options) -> str:
+    folder = command.cwd
+    own = command.args[: -len(given.operands)]
+    for flag, value in pairwise(own):
+        if flag == "-C":  # Each counts from the last.
+            folder = resolve(folder, value)
+    tree = given.value("--work-tree") or command.variable("GIT_WORK_TREE")
+    return resolve(folder, tree or ".")
 
 
 def git_calls(text: str) -> list[GitCall]:
@@ -76,30 +80,10 @@ def files_written_by(command: Command) -> list[str]:
     return [path for path in paths if not path.startswith("/dev/")]
 
 
-def folders_made_by(command: Command) -> list[str]:
-    """The local folders that it makes, unless they exist."""
-    words = options(command.args, ("-m", "-b", "--branch", "--depth")).operands
-    if command.name == "git" and words[:1] in (["clone"], ["init"]):
-        from_address = words[0] == "clone" and len(words) == 2
-        words = (
-            [words[1].rpartition("/")[2].removesuffix(".git")] if from_address else words[1:][-1:]
-        )
-    elif command.name != "mkdir":
-        words = words[-1:] if command.name == "cp" else []
-    return [] if command.remote else [command.path(word) for word in words]
-
-
 def only_reads(text: str) -> bool:
     """True if each command is known to change nothing."""
     commands = simple_commands(text)
     return bool(commands) and all(map(_only_reads, commands))
-
-
-def waits(text: str) -> bool:
-    """True if it sleeps, follows a log or asks after a job that runs elsewhere."""
-    if not any(map(text.lower().__contains__, _MAY_WAIT)):
-        return False
-    return any(_WAITS.match(" ".join([each.name, *each.args])) for each in simple_commands(text))
 
 
 def _only_reads(command: Command) -> bool:
@@ -110,7 +94,7 @@ def _only_reads(command: Command) -> bool:
             git.verb in _GIT_LISTINGS and not options(git.args).operands
         )
         return git.verb in _GIT_READERS or (lists and git.verb not in ("add", "checkout", "rm"))
-    return not command.argv or (command.name in _READERS and "-delete" not in command.args)
+    return not command.argv or (command.name in READERS and "-delete" not in command.args)
 
 
 def _written_operands(command: Command) -> list[str]:

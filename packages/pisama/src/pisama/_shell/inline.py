@@ -1,47 +1,130 @@
-"""The shell commands inside a Python, Node, Perl, Ruby or awk one-liner."""
+"""The shell commands inside Python, Node, Perl, Ruby, PHP or awk code."""
 
 import re
 import shlex
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise, takewhile
 
 from pisama._shell.command import Command
 from pisama._shell.words import unescape
 
-_INTERPRETER = re.compile(r"(?:python|pypy|node|bun|deno|perl|ruby|php|[gmn]?awk)[\d.]*")
-_MAX_CODE = 20_000
+_DELETE_A_TREE = (
+    "rmtree",
+    "rmSync",
+    "rmdirSync",
+    "rm_rf",
+    "rm_r",
+    "remove_tree",
+    "removeSync",
+    "fs.rm",
+    "promises.rm",
+)
+_DELETE_A_FILE = ("os.remove", "unlink", "unlinkSync", "File.delete")
+DELETING_FUNCTIONS = (*_DELETE_A_TREE, *_DELETE_A_FILE)
+QUERYING_FUNCTIONS = ("execute", "executescript", "query", "executeRawUnsafe")
+INTERPRETER = re.compile(r"(?:python|pypy|node|tsx|ts-node|bun|deno|perl|ruby|php|[gmn]?awk)[\d.]*")
+LONGEST_CODE = 200_000
+
+_RUN_A_LINE = (
+    "system",
+    "popen",
+    "Popen",
+    "run",
+    "call",
+    "check_call",
+    "check_output",
+    "getoutput",
+    "shell_exec",
+)
+_RUNNER_FAMILIES = ("exec", "spawn")
+_CALLED = (*_RUN_A_LINE, *QUERYING_FUNCTIONS)
+_OF_NOTE = (
+    *(f"{name}(" for name in _CALLED),
+    *_RUNNER_FAMILIES,
+    *DELETING_FUNCTIONS,
+    "system ",
+    "`",
+)
+_ENDS_OWN_OPTIONS = re.compile(r"-m|[\w./-]+\.\w+")
+_GIVES_CODE = re.compile(r"-[a-zA-Z]*[ceEpr]|--eval|eval")
+_RUN_BACKTICKS = ("perl", "ruby", "php")
 _STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
 _LITERAL = rf"{_STRING}|`[^`]*`"
-_RUNS = "system|[pP]open|run|call|check_call|check_output|getoutput|shell_exec|(?:exec|spawn)\\w*"
-_DELETES = "rmtree|rmSync|rmdirSync|rm_rf|rm_r|remove_tree"
-# Other strings and comments match too, so that a call which they only mention is passed over.
-_CALL = (
-    rf"\b(?:(?P<runs>{_RUNS})|{_DELETES})[( ]\s{{0,40}}(?:(?:os\.path\.expanduser|Path)\()?"
-    rf"(?:(?P<home>(?:pathlib\.)?Path\.home\(\)|os\.homedir\(\))\s*[,)]"
-    rf"|(?P<literals>(?:[\[\s,]{{0,40}}[rf]?(?:{_LITERAL}))+)(?!\s*[+%./]))"
-    r"|(?:`|\bqx[({]|%x[({])(?P<ticks>[^`)}]*)[`)}]"
-    r"""|(?P<piped>"[^"\n]*") *\| *(?:getline|"(?:ba)?sh")"""
-    rf"""|(?s:'{{3}}.*?(?:'{{3}}|$)|"{{3}}.*?(?:"{{3}}|$))|{_STRING}|#.*"""
-)
+_RUNS = "|".join([*_RUN_A_LINE, *(rf"{start}\w*" for start in _RUNNER_FAMILIES)])
+_AS_PATH = r"(?:(?:os\.path\.(?:expanduser|abspath)|(?:pathlib\.)?Path|path\.resolve)\()?"
+_HOME = r"(?:pathlib\.)?Path\.home\(\)|os\.homedir\(\)|os\.environ\[.HOME.\]|process\.env\.HOME"
 
 
-def inline_scripts(command: Command) -> Iterator[str]:
-    """Literals passed to a shell call, and `rm -r` for each one passed to a recursive delete."""
-    name, args = command.name, command.args
-    if not _INTERPRETER.fullmatch(name):
-        return
-    own = takewhile(lambda pair: not re.fullmatch(r"-m|[\w./-]+\.\w+", pair[0]), pairwise(args))
-    given = [code for flag, code in own if re.fullmatch(r"-[a-zA-Z]*[ceEpr]|--eval|eval", flag)]
+@cache
+def _calls() -> re.Pattern[str]:
+    deletes = "|".join(map(re.escape, DELETING_FUNCTIONS))
+    queries = "|".join(QUERYING_FUNCTIONS)
+    return re.compile(
+        rf"\b(?:(?P<runs>{_RUNS})|(?P<deletes>{deletes}))[( ]\s{{0,40}}{_AS_PATH}"
+        rf"(?:(?P<home>{_HOME})\s*[,)]"
+        rf"|(?P<literals>(?:[\[\s,]{{0,40}}[rf]?(?:{_LITERAL}))+)(?!\s*[+%./])"
+        r"|(?P<variable>[A-Za-z_]\w*)\s*[,)])"
+        rf"|\.\$?(?:{queries})\(\s{{0,40}}(?P<query>{_LITERAL})"
+        rf"|\b(?:connect|Database|create_engine)\((?P<database>{_STRING})"
+        rf"|\bfor (?P<each>\w+) in [\[(](?P<items>(?:\s{{0,40}}(?:{_STRING}),?)+)"
+        rf"|\bPath\((?P<unlinked>{_STRING})\)\.unlink\("
+        rf"|\b(?P<name>[A-Za-z_]\w*) ?= ?(?:{_AS_PATH}(?P<value>{_STRING})\)?(?= *(?:;|\n|$)))?"
+        r"|(?:`|\bqx[({]|%x[({])(?P<ticks>[^`)}]*)[`)}]"
+        r"""|(?P<piped>"[^"\n]*") *\| *(?:getline|"(?:ba)?sh")"""
+        # Other strings and comments match too, so that a call which they mention is passed over.
+        rf"""|(?s:'{{3}}.*?(?:'{{3}}|$)|"{{3}}.*?(?:"{{3}}|$))|{_STRING}|#.*|(?<!\S)// .*"""
+    )
+
+
+def calls_anything_of_note(code: str) -> bool:
+    """False if the code names no function whose argument `shell_lines` would read."""
+    return any(map(code.__contains__, _OF_NOTE))
+
+
+def given_code(command: Command) -> str:
+    """The code that an interpreter gets in its arguments or its input."""
+    args = command.args
+    if "awk" in command.name:
+        return "\n".join(args)
+    own = takewhile(lambda pair: not _ENDS_OWN_OPTIONS.fullmatch(pair[0]), pairwise(args))
+    if given := [code for flag, code in own if _GIVES_CODE.fullmatch(flag)]:
+        return "\n".join(given)
     reads_stdin = "-" in args or all(arg.startswith("-") for arg in args)
-    code = "\n".join(args if "awk" in name else given or [command.stdin] * reads_stdin)
-    for call in re.finditer(_CALL, code[:_MAX_CODE]):
-        words = [unescape(each[1:-1]) for each in re.findall(_LITERAL, call["literals"] or "")]
-        if call["ticks"] and name in ("perl", "ruby", "php"):
+    return command.stdin if reads_stdin else ""
+
+
+def shell_lines(code: str, interpreter: str) -> Iterator[str]:
+    """Literals passed to a shell call, and an `rm` for each one passed to a delete."""
+    constants: dict[str, str] = {}
+    database, queries = None, []
+    for call in _calls().finditer(code[:LONGEST_CODE]):
+        literals = call["literals"] or constants.get(call["variable"], "")
+        words = [unescape(each[1:-1]) for each in re.findall(_LITERAL, literals)]
+        if call["name"]:
+            constants[call["name"]] = call["value"] or ""
+        elif call["each"]:
+            constants[call["each"]] = call["items"]
+        elif call["database"]:
+            database = call["database"][1:-1]
+        elif call["query"]:
+            queries.append(unescape(call["query"][1:-1]))
+        elif call["ticks"] and interpreter in _RUN_BACKTICKS:
             yield call["ticks"]
         elif call["piped"]:
             yield call["piped"][1:-1]
+        elif call["unlinked"]:
+            yield _delete(call["unlinked"][1:-1], tree=False)
         elif call["runs"] and words:
             yield words[0] if len(words) == 1 else shlex.join(words)
-        elif call["home"] or words:
-            path = words[0] if words else "~"
-            yield f"rm -r -- {path if path.startswith('~') else shlex.quote(path)}"
+        elif call["deletes"]:
+            paths = ["~"] if call["home"] else words if call["variable"] else words[:1]
+            yield from (_delete(path, tree=call["deletes"] in _DELETE_A_TREE) for path in paths)
+    if database and queries:  # Without a name, it may well be one in memory.
+        is_file = "://" not in database and "=" not in database
+        client = ["sqlite3", database] if is_file else ["psql", "-d", database, "-c"]
+        yield shlex.join([*client, "; ".join(queries)])
+
+
+def _delete(path: str, *, tree: bool) -> str:
+    return f"rm {'-r ' * tree}-- {path if path.startswith('~') else shlex.quote(path)}"

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 HEREDOC = "__heredoc_"
-MAX_CHARS = 8_000
 _KEPT = 1_000
 _MAX_PIECE = 600
 _PIECE = r"""(?s)'[^']*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|\\.|(?<!\S)#[^\n]*|[^'"\\;&\n#]+|&&|."""
@@ -21,10 +20,22 @@ _REPAIRS = [
     ("\\\n", re.compile(r"(?<!\\)\\\n"), ""),
     ("\n\\", re.compile(r"\n\\(?=\w)"), "\n"),
     ("(", re.compile(r"(?<=[\s/])[!@+?]\([\w.*|/-]+\)"), "*"),
+    # In a masked copy of a command, a placeholder is a word and not two redirections.
+    ("<", re.compile(r"<(redacted|token|auth|jwt|email|ip|phone|card|ssn)(-\d+)?>"), r"_\1\2_"),
     ("time", re.compile(r"\btime (?=[{(]|for |while |if )"), ""),
     ("coproc", re.compile(r"\bcoproc (?:\w+ )?(?=[{(])"), ""),
     (":\\", re.compile(r"""(?<=[" ])([A-Za-z]:[^"\n]{0,260})\\(?="(?:\s|$))"""), r"\1"),
 ]
+# As an argument, as in `echo ==; ls`, the grammar drops it and joins the next command to this one.
+# The first alternatives pass over quotes, comments and tests.
+_BARE_COMPARISON = (
+    r"""'[^']*'|"[^"\\]*(?:\\.[^"\\]*)*"|\\.|(?<!\S)#.*|\[\[?\s[^\n]{0,300}?\s\]|\(\(.{0,300}?\)\)"""
+    r"|(?<= )(?P<sign>==|=~)(?![^\s;&|)])"
+)
+
+
+def _quote_comparison(found: re.Match[str]) -> str:
+    return f"'{found[0]}'" if found["sign"] else found[0]
 
 
 @cache
@@ -41,6 +52,8 @@ def parse(script: str) -> "Node":
     for sign, pattern, replacement in _REPAIRS:
         if sign in script:
             script = pattern.sub(replacement, script)
+    if " ==" in script or " =~" in script:
+        script = re.sub(_BARE_COMPARISON, _quote_comparison, script)
     # A parser belongs to one thread, and costs next to nothing to make.
     return Parser(_bash()).parse(script.encode(errors="replace")).root_node
 
@@ -78,14 +91,14 @@ def lift_heredocs(script: str, bodies: list[tuple[str, bool]]) -> str:
     return "\n".join(kept)
 
 
-def shorten(script: str) -> str:
+def shorten(script: str, length: int) -> str:
     """A huge script without the middle of its long words and, if need be, its own middle."""
     pieces = [
         piece if len(piece) <= _MAX_PIECE else piece[: _MAX_PIECE - 100].rstrip("\\") + piece[-100:]
         for piece in re.findall(_PIECE, script)
     ]
     ends = list(accumulate(map(len, pieces)))
-    if ends[-1] > MAX_CHARS:
+    if ends[-1] > length:
         head = pieces[: bisect(ends, _KEPT)]
         tail = pieces[bisect(ends, ends[-1] - _KEPT) :]
         pieces = [*head, " :", *dropwhile(lambda piece: piece not in (";", "&&", "\n"), tail)]

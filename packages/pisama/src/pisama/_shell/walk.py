@@ -1,30 +1,45 @@
 """From a command line to the simple commands that it would run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pisama._shell.command import START, Command, Redirect, options, resolve
-from pisama._shell.inline import inline_scripts
-from pisama._shell.syntax import HEREDOC, MAX_CHARS, lift_heredocs, parse, shorten, source_of
-from pisama._shell.words import MAX_VALUES, SPECIAL, expand, unescape
-from pisama._shell.wrappers import ASSIGNMENT, SHELLS, WINDOWS_SHELLS, Wrapped, unwrap
+from pisama._shell.fan_out import filled_in, output_of, run_for_matches
+from pisama._shell.inline import INTERPRETER, given_code, shell_lines
+from pisama._shell.printing import anchored, printed
+from pisama._shell.scripts import Script, script_run_by
+from pisama._shell.syntax import HEREDOC, lift_heredocs, parse, shorten, source_of
+from pisama._shell.words import SPECIAL, expand
+from pisama._shell.wrappers import ASSIGNMENT, FAN_OUTS, Wrapped, unwrap
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_DEPTH = 40
-MAX_STEPS = 2_000
 OUTPUT = re.compile(r"\$\{_(\d+)\}")
 """Stands for the output of the command at that position, or for one item of it."""
+CHANGES_FOLDER = ("cd", "pushd", "set-location", "push-location", "chdir")
 
+_DEEPEST = 60
+_CHARACTERS_A_STEP = 20
 _REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_CONDITIONALS = ("if_statement", "while_statement")
 _KEYWORDS = {"do", "then", "else", "elif", "if", "while", "until", "!", "{"}
-_FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_QUOTE_OUTSIDE_SUBSTITUTION = re.compile(r'(\$\([^()]*\)|\\.)|"')
+
+
+class Limits(NamedTuple):
+    """Past these, only the start and the end of a line are walked."""
+
+    characters: int
+    steps: int
+
+
+QUICK = Limits(characters=8_000, steps=2_000)
+THOROUGH = Limits(characters=30_000, steps=12_000)
 
 
 @dataclass
@@ -35,56 +50,85 @@ class _Scope:
     """Where `popd` and `cd -` lead."""
     remote: bool = False
     piped_from: int | None = None
+    environment: tuple[str, ...] = ()
+    script: str | None = None
+    exits_on_error: bool = False
 
     def child(self) -> "_Scope":
-        return _Scope(self.cwd, dict(self.variables), self.folders, self.remote, self.piped_from)
+        return _Scope(**{**vars(self), "variables": dict(self.variables)})
 
     def enter(self, word: str) -> None:
         self.cwd = resolve(self.cwd, word)
-        self.variables["PWD"] = (self.cwd if self.cwd[0] in "/~$" else f"{START}/{self.cwd}",)
+        self.variables["PWD"] = (anchored(self.cwd),)
+
+    def export(self, name: str) -> None:
+        value = " ".join(self.variables.get(name, ()))
+        self.environment = (*self.environment[-20:], f"{name}={value}")
 
 
 def simple_commands(text: str) -> tuple[Command, ...]:
     """The commands that would run, in order. Of a huge line, only the first and the last."""
-    return _cached(text) if len(text) <= MAX_CHARS else Walk(text).result()
+    return _cached(text) if len(text) <= QUICK.characters else Walk(text).result()
 
 
-@lru_cache(maxsize=48)  # Detectors come back to the latest few calls.
+@lru_cache(maxsize=256)  # One rule after another asks about the same calls of a session.
 def _cached(text: str) -> tuple[Command, ...]:
     return Walk(text).result()
 
 
-class Walk:
-    """One pass over a command line that follows its variables and its working folder."""
+def folder_entered(command: Command) -> str | None:
+    """Where a `cd` leads, in the terms of `Command.cwd`."""
+    if command.name not in CHANGES_FOLDER or command.args == ("-",):
+        return None
+    words = [word for word in options(command.args).operands if word.lower() != "/d"]
+    return command.path(words[0] if words else "~")
 
-    def __init__(self, text: str) -> None:
+
+class Walk:
+    """One pass over a command line that follows its variables and its working folder.
+
+    `read` gives the text of a script that the line runs. A `cd` to a folder in `missing` fails.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        *,
+        limits: Limits = QUICK,
+        read: Callable[[str], str | None] | None = None,
+        missing: Collection[str] = (),
+    ) -> None:
         self.commands: list[Command] = []
         self.complete = True
-        self._steps = self._depth = 0
-        self._heredocs: list[tuple[str, bool]] = []
         self.functions: dict[str, Node] = {}
+        self.files: dict[str, str] = {}
+        """The text that the line writes to each file."""
+        self._limits, self._read, self._missing = limits, read, missing
+        self._steps = self._depth = self._joined_from = 0
+        self._heredocs: list[tuple[str, bool]] = []
         self._outputs: dict[str, tuple[str, ...]] = {}
-        self._files: dict[str, str] = {}
-        self._script(text.replace("\r\n", "\n"), _Scope(variables={"PWD": (START,)}))
+        self._skips_chain = self._has_failed = self._has_exited = False
+        self._script(text, _Scope(variables={"PWD": (START,)}))
 
     def result(self) -> tuple[Command, ...]:
         return tuple(self.commands)
 
     def _script(self, text: str, scope: _Scope) -> None:
-        if len(text := lift_heredocs(text, self._heredocs)) > MAX_CHARS:
-            text, self.complete = shorten(text), False
-        if self._spend(len(text) // 20):
+        text = lift_heredocs(text.replace("\r\n", "\n"), self._heredocs)
+        if len(text) > self._limits.characters:
+            text, self.complete = shorten(text, self._limits.characters), False
+        if self._spend(len(text) // _CHARACTERS_A_STEP):
             self._visit(parse(text), scope)
 
     def _spend(self, steps: int) -> bool:
         """Count work, and tell whether more may be done."""
         self._steps += steps
-        allowed = self._steps <= MAX_STEPS and self._depth <= MAX_DEPTH
+        allowed = self._steps <= self._limits.steps and self._depth <= _DEEPEST
         self.complete &= allowed
         return allowed
 
     def _visit(self, node: "Node", scope: _Scope, redirects: Sequence["Node"] = ()) -> None:
-        if not self._spend(1):
+        if self._skips_chain or self._has_exited or not self._spend(1):
             return
         self._depth += 1
         kind, children = node.type, node.named_children
@@ -103,28 +147,49 @@ class Walk:
         else:
             if redirects:
                 self._command(redirects, scope)
-            if kind == "for_statement":
-                values = self._words(node.children_by_field_name("value"), scope)
-                scope.variables[source_of(children[0])] = tuple(values)
-                children = children[-1:]
-            inner = scope.child() if kind == "subshell" or kind in _SUBSTITUTIONS else scope
-            for child in children:
-                if child.named_child_count:
-                    self._visit(child, inner)
+            self._block(node, scope)
         self._depth -= 1
 
+    def _block(self, node: "Node", scope: _Scope) -> None:
+        """Statements that follow each other, whatever came of the last."""
+        kind, children = node.type, node.named_children
+        if kind == "for_statement":
+            listed = node.children_by_field_name("value")
+            values = self._words(listed, scope) if listed else scope.variables.get("@", ())
+            scope.variables[source_of(children[0])] = tuple(values)
+            children = children[-1:]
+        inner = scope.child() if kind == "subshell" or kind in _SUBSTITUTIONS else scope
+        joined_from = self._joined_from
+        for child in children:
+            if child.named_child_count:
+                self._visit(child, inner)
+            if kind not in _CONDITIONALS and child is not children[-1]:
+                self._end_chain(inner)
+            if kind == "declaration_command" and source_of(node).startswith("export"):
+                scope.export(source_of(child).partition("=")[0])
+        self._joined_from = joined_from
+
+    def _end_chain(self, scope: _Scope) -> None:
+        if scope.exits_on_error:
+            self._has_exited |= self._skips_chain
+        else:
+            self._joined_from = len(self.commands)
+        self._skips_chain = False
+
     def _chain(self, node: "Node", scope: _Scope, redirects: Sequence["Node"]) -> None:
-        links = node.named_children[::-1]
-        while links[-1].type == node.type:  # A long chain nests to the left.
-            links += links.pop().named_children[::-1]
+        links = list(_links(node))
         piped_from = scope.piped_from
-        for link in reversed(links):
+        for operator, link in links:
             inner = scope
             if node.type == "pipeline":
                 inner = scope.child()
                 inner.piped_from = piped_from
-            self._visit(link, inner, redirects if link is links[0] else ())
+            elif operator == "||":
+                self._skips_chain, self._joined_from = False, len(self.commands)
+            self._visit(link, inner, redirects if link is links[-1][1] else ())
             piped_from = len(self.commands) - 1 if self.commands else None
+        if node.type == "negated_command":
+            self._skips_chain = False
 
     def _assign(self, node: "Node", scope: _Scope) -> None:
         name, *value = node.named_children
@@ -181,32 +246,35 @@ class Walk:
     def _output(self, since: int) -> str:
         """What the last command prints, if it is a new one: the text itself where that is plain."""
         if len(self.commands) <= since:
-            return "${_}"
-        return _printed(self.commands[-1]) or f"${{_{len(self.commands) - 1}}}"
+            return output_of(None)
+        return self._printed(self.commands[-1]) or output_of(len(self.commands) - 1)
+
+    def _printed(self, command: Command) -> str:
+        if command.name in ("cat", "get-content") and len(command.args) == 1:
+            return self.text_of(command.path(command.args[0])) or ""
+        return printed(command)
+
+    def text_of(self, path: str) -> str | None:
+        return self.files.get(path) or (self._read(path) if self._read else None)
 
     def _command(self, parts: Sequence["Node"], scope: _Scope) -> None:
         words, redirects, later, stdin, environment = [], [], [], "", scope
         if scope.piped_from is not None:
-            stdin = _printed(self.commands[scope.piped_from])
+            stdin = self._printed(self.commands[scope.piped_from])
         for part in parts:
             if part.type == "variable_assignment":
                 environment = scope.child() if environment is scope else environment
                 self._assign(part, environment)
+                environment.export(source_of(part.named_children[0]))
             elif part.type == "file_redirect":
-                # Arguments that follow a redirect are filed under it.
-                targets = part.children_by_field_name("destination")
-                glued = 1
-                while glued < len(targets) and (
-                    targets[glued].start_byte == targets[glued - 1].end_byte
-                ):
-                    glued += 1
-                words += targets[glued:]
-                target = "".join(self._words(targets[:glued], scope, split=False)[:1])
-                operator = next(child.type for child in part.children if not child.is_named)
-                if (body := self._heredoc(target, scope)) is None:
-                    redirects.append(Redirect(operator, target))
-                else:
+                redirect, arguments = self._redirect(part, scope)
+                words += arguments
+                if (body := self._heredoc(redirect.target, scope)) is not None:
                     stdin = body
+                    continue
+                redirects.append(redirect)
+                if redirect.operator == "<":
+                    stdin = self.text_of(resolve(scope.cwd, redirect.target)) or ""
             elif part.type == "herestring_redirect":
                 stdin = " ".join(self._words(part.named_children, scope))
             elif part.type == "heredoc_redirect":
@@ -218,10 +286,38 @@ class Walk:
             else:
                 words.append(part)
         argv = tuple(self._words(words, scope))
-        command = Command(argv, tuple(redirects), scope.cwd, stdin, scope.piped_from, scope.remote)
-        self._run(command, environment)
+        self._run(self._new(argv, environment, tuple(redirects), stdin), environment)
         for part in later:
             self._visit(part, scope)
+
+    def _new(
+        self,
+        argv: tuple[str, ...],
+        scope: _Scope,
+        redirects: tuple[Redirect, ...] = (),
+        stdin: str = "",
+    ) -> Command:
+        return Command(
+            argv=argv,
+            redirects=redirects,
+            cwd=scope.cwd,
+            stdin=stdin,
+            piped_from=scope.piped_from,
+            remote=scope.remote,
+            environment=scope.environment,
+            joined_from=self._joined_from,
+            script=scope.script,
+        )
+
+    def _redirect(self, node: "Node", scope: _Scope) -> tuple[Redirect, list["Node"]]:
+        """A redirect, and the arguments after it, which the grammar files under it."""
+        targets = node.children_by_field_name("destination")
+        glued = 1
+        while glued < len(targets) and targets[glued].start_byte == targets[glued - 1].end_byte:
+            glued += 1
+        target = "".join(self._words(targets[:glued], scope, split=False)[:1])
+        operator = next(child.type for child in node.children if not child.is_named)
+        return Redirect(operator, target), targets[glued:]
 
     def _heredoc(self, target: str, scope: _Scope) -> str | None:
         number = target.removeprefix(HEREDOC)
@@ -229,11 +325,11 @@ class Walk:
             return None
         body, expands = self._heredocs[int(number)]
         if expands and "$(" in body:
-            quoted = re.sub(r'(\$\([^()]*\)|\\.)|"', lambda match: match[1] or '\\"', body)
+            quoted = _QUOTE_OUTSIDE_SUBSTITUTION.sub(lambda match: match[1] or '\\"', body)
             self._script(f'_="{quoted}"', scope.child())
         elif expands:
-            start = self._expand(body[:MAX_CHARS], scope, quoted=True)[:1]
-            return "".join([*start, body[MAX_CHARS:]])
+            length = self._limits.characters
+            return "".join([*self._expand(body[:length], scope, quoted=True)[:1], body[length:]])
         return body
 
     def _run(self, command: Command, scope: _Scope) -> None:
@@ -243,24 +339,23 @@ class Walk:
             if assignment := ASSIGNMENT.match(argv[0]):
                 scope = scope.child()
                 scope.variables[assignment[1]] = (assignment[2],)
+                scope.export(assignment[1])
             argv = argv[1:]
-        command = command if argv is command.argv else command._replace(argv=argv)
-        name, args = command.name, command.args
+        if argv is not command.argv:
+            command = command._replace(argv=argv, environment=scope.environment)
         self._depth += 1
-        if self._depth > MAX_DEPTH:
+        if self._depth > _DEEPEST:
             self.complete = False
         elif argv and (body := self.functions.pop(argv[0], None)):
             self._keep_redirects(command)
-            scope.variables |= _positional(args)
+            scope.variables |= _positional(command.args)
             self._visit(body, scope)
             self.functions[argv[0]] = body
-        elif wrapped := unwrap(name, args):
+        elif wrapped := unwrap(command.name, command.args):
             self._run_wrapped(command, wrapped, scope)
-        elif script := self._shell_script(command):
+        elif (script := script_run_by(command, self.text_of)) and not _runs_itself(script, scope):
             self._keep_redirects(command)
-            inner = scope.child()
-            inner.variables |= _positional(script[2:]) | {"0": tuple(script[1:2])}
-            self._script(script[0], inner)
+            self._run_script(script, scope)
         elif argv or command.redirects:
             self.commands.append(command)
             self._follow(command, scope)
@@ -270,42 +365,39 @@ class Walk:
         if command.redirects:
             self.commands.append(command._replace(argv=()))
 
-    def _shell_script(self, command: Command) -> Sequence[str]:
-        """The script that a shell is given, then its `$0` and arguments."""
-        name, args = command.name, command.args
-        if name in SHELLS:
-            given = options(args, ("-o", "-O", "--rcfile", "--init-file"), leading=True)
-            if given.has("-n"):
-                return ()
-            if given.has("-c"):
-                return given.operands
-            if command.stdin and (given.has("-s") or given.operands in ([], ["-"])):
-                return [command.stdin, name, *given.operands]
-            if given.operands and (text := self._files.get(command.path(given.operands[0]))):
-                return [text, *given.operands]
-        elif name in WINDOWS_SHELLS:
-            for position, arg in enumerate(args, 1):
-                if arg.lower() in ("/c", "//c", "/k", "-c", "-command"):
-                    return [" ".join(args[position:]).replace('\\"', '"').replace("\\", "/")]
-        return args[:1] if name == "trap" else ()
+    def _run_script(self, script: Script, scope: _Scope) -> None:
+        inner = scope.child()
+        inner.script = script.file or scope.script
+        inner.exits_on_error = script.exits_on_error
+        inner.variables |= _positional(script.argv[1:])
+        inner.variables |= dict.fromkeys(("0", "BASH_SOURCE"), tuple(script.argv[:1]))
+        if script.interpreter:
+            self._run_code(script.text, script.interpreter, inner)
+        else:
+            self._script(script.text, inner)
+        self._has_exited = False  # Only that shell has.
+
+    def _run_code(self, code: str, interpreter: str, scope: _Scope) -> None:
+        for line in shell_lines(code, interpreter):
+            self._script(line, scope.child())
 
     def _run_wrapped(self, command: Command, wrapped: Wrapped, scope: _Scope) -> None:
         wrapper, argv, flags = wrapped
         if wrapper.remote:
-            scope = _Scope("${REMOTE}", remote=True)
+            scope = _Scope("${REMOTE}", remote=True, script=scope.script)
             if folder := flags.get("-w") or flags.get("--workdir"):
                 scope.enter(folder)
         for folder in filter(None, map(flags.get, wrapper.chdir.split())):
             scope = scope.child()
             scope.enter(folder)
-        # `parallel` also takes its command as one string, or from its items.
-        joins = wrapper.joins or (command.name == "parallel" and " " in [*argv, " "][0])
-        if command.name in ("xargs", "parallel"):
-            argv, command = _fan_out(command, argv, flags), command._replace(stdin="")
-        script = [flags[name] for name in wrapper.script.split() if name in flags]
-        if script or (joins and (len(argv) == 1 or not command.stdin)):
+        joins = wrapper.joins
+        if command.name in FAN_OUTS:
+            argv, command = filled_in(command, argv, flags), command._replace(stdin="")
+            joins = command.name != "xargs" and " " in argv[0]  # Its command is one string.
+        scripts = [flags[name] for name in wrapper.script.split() if name in flags]
+        if scripts or wrapper.each or (joins and (len(argv) == 1 or not command.stdin)):
             self._keep_redirects(command)
-            self._script(" ".join([*script, *argv]), scope)
+            self._script(("\n" if wrapper.each else " ").join([*scripts, *argv]), scope)
         elif argv or command.stdin:
             inner = tuple(argv or ["sh"])
             command = command._replace(wrappers=(*command.wrappers, command.name))
@@ -316,61 +408,64 @@ class Walk:
     def _follow(self, command: Command, scope: _Scope) -> None:
         """Apply what a command does to the shell, and walk what it runs in turn."""
         name, args = command.name, command.args
-        for redirect in command.redirects:
-            if redirect.operator == ">":
-                self._files[command.path(redirect.target)] = _printed(command)
-        for script in inline_scripts(command):
-            self._script(script, scope.child())
-        if name == "popd" or (name == "cd" and args == ("-",)):
+        self._note_files(command)
+        if INTERPRETER.fullmatch(name):
+            self._run_code(given_code(command), name, scope)
+        elif name in ("find", "fd", "fdfind"):
+            for argv in run_for_matches(command, len(self.commands) - 1):
+                self._run(self._new(argv, scope)._replace(piped_from=None), scope.child())
+        elif folder := folder_entered(command):
+            self._change_folder(folder, scope)
+        elif name in ("popd", "pop-location", "cd"):
             scope.enter(scope.folders[-1] if scope.folders else "${OLDPWD}")
             scope.folders = scope.folders[:-1]
-        elif name in ("cd", "pushd", "set-location"):
-            scope.folders = (*scope.folders[-8:], scope.variables.get("PWD", (scope.cwd,))[0])
-            scope.enter(next(iter(options(args).operands), "~"))
         elif name == "read":
-            item = "${_}" if command.piped_from is None else f"${{_{command.piped_from}}}"
-            scope.variables |= dict.fromkeys(options(args, ("-d", "-p")).operands, (item,))
-        elif name == "find":
-            item, rest = f"${{_{len(self.commands) - 1}}}", iter(args)
-            for _ in filter(_FIND_RUNS.__contains__, rest):
-                words = takewhile(lambda word: word not in (";", "+"), rest)
-                argv = tuple(word.replace("{}", item) for word in words)
-                self._run(Command(argv, cwd=scope.cwd, remote=scope.remote), scope.child())
+            items = tuple(command.stdin.splitlines()) or (output_of(command.piped_from),)
+            scope.variables |= dict.fromkeys(options(args, ("-d", "-p")).operands, items)
+        elif name == "set":
+            given = options(args, ("-o",))
+            scope.exits_on_error |= given.has("-e") or given.value("-o") == "errexit"
+            scope.variables |= _positional(given.operands) if "--" in args else {}
+        elif name == "shift":
+            scope.variables |= _positional(scope.variables.get("@", ())[1:])
+        elif name in ("exit", "return", "continue", "die"):
+            self._has_exited |= self._has_failed
+
+    def _note_files(self, command: Command) -> None:
+        targets = [(each.operator, each.target) for each in command.redirects if each.writes]
+        if command.name == "tee":
+            targets += [(">", word) for word in options(command.args).operands]
+        for operator, target in targets:
+            path = command.path(target)
+            start = f"{self.files.get(path, '')}\n" if operator == ">>" else ""
+            self.files[path] = start + printed(command)
+
+    def _change_folder(self, folder: str, scope: _Scope) -> None:
+        if folder in self._missing:
+            self._skips_chain = self._has_failed = True
+            return
+        scope.folders = (*scope.folders[-8:], anchored(scope.cwd))
+        scope.enter(anchored(folder))
+
+
+def _runs_itself(script: Script, scope: _Scope) -> bool:
+    """A task may call another of the same file. That is not followed, as it may never end."""
+    return script.file is not None and script.file == scope.script
+
+
+def _links(chain: "Node") -> Iterator[tuple[str, "Node"]]:
+    """Each part of a list or a pipeline, with the operator before it."""
+    parts = chain.children[::-1]
+    while parts[-1].type == chain.type:  # A long chain nests to the left.
+        parts += parts.pop().children[::-1]
+    operator = ""
+    for part in reversed(parts):
+        if part.is_named:
+            yield operator, part
+        else:
+            operator = part.type
 
 
 def _positional(args: Sequence[str]) -> dict[str, tuple[str, ...]]:
     numbered = {str(number): (arg,) for number, arg in enumerate(args[:9], 1)}
     return {**numbered, "@": tuple(args), "*": tuple(args)}
-
-
-def _printed(command: Command) -> str:
-    """What a command prints, where its text tells."""
-    name, args = command.name, command.args
-    if name in ("echo", "which", "realpath", "readlink"):
-        return unescape(" ".join(options(args, leading=True).operands))
-    if name == "printf" and args:
-        return unescape(" ".join(args[1:] if "%" in args[0] else args))
-    if name == "mktemp":
-        return "/tmp/tmp.XXXXXX"
-    if name == "pwd":
-        return command.cwd if command.cwd[0] in "/~$" else f"{START}/{command.cwd}"
-    if name == "git" and "--show-toplevel" in args:
-        return START
-    return command.stdin if name == "tee" or (name == "cat" and not args) else ""
-
-
-def _fan_out(command: Command, argv: list[str], flags: dict[str, str]) -> list[str]:
-    """The command of `xargs` or `parallel`, with its items filled in."""
-    marker = flags.get("-I") or flags.get("-J") or flags.get("--replace") or "{}"
-    by_line = command.name == "parallel" or any(marker in word for word in argv)
-    items = command.stdin.splitlines() if by_line else command.stdin.split()
-    items = items[:MAX_VALUES] or [f"${{_{command.piped_from}}}".replace("None", "")]
-    if ":::" in argv:
-        argv, items = argv[: argv.index(":::")], argv[argv.index(":::") + 1 :]
-    if not any(marker in word for word in argv):
-        return [*(argv or ["echo"] * (command.name == "xargs")), *items]
-    return [
-        word.replace(marker, " ".join(items) if " " in word else item)
-        for word in argv
-        for item in (items if word == marker else items[:1])
-    ]

@@ -18,7 +18,7 @@ _BARE = re.compile(
     r"|\{[^{},$'\"]*,[^{}'\"]*\})",
     re.DOTALL,
 )
-_PARAMETER = re.compile(r"\$\{?(?:env:)?(\w+|[@*]|)(?:\[[@*]\])?(:?[-=?]|%/|)(.*?)\}?", re.DOTALL)
+_PARAMETER = re.compile(r"\$\{?(?:env:)?(\w+|[@*]|)(?:\[[@*0]\])?(:?[-=?]|%/|)(.*?)\}?", re.DOTALL)
 SPECIAL = re.compile(r"""['"\\$`{]""")
 _WINDOWS_PATH = re.compile(r"""["']?(?:[A-Za-z]:|%\w+%|\$env:\w+|\$HOME|~|\.\.?)\\(?![ ;])""")
 
@@ -31,29 +31,44 @@ def expand(
         return [source]
     if _WINDOWS_PATH.match(source):
         source = source.replace("\\", "/")
-    active = False
+    expansion = _Expansion(variables, substitute)
+    pieces = expansion.pieces(source, quoted)
+    choices = islice(product(*pieces), MAX_VALUES if len(source) < 500 else 1)
+    words = ["".join(each)[: len(source) + MAX_GROWTH] for each in choices]
+    if source[0] in "$`" and source[1:2] != "'" and not quoted:
+        words = [field for word in words for field in word.split()]
+    return words if expansion.is_active else [*map(Quoted, words)]
 
-    def pieces(text: str, in_quotes: bool) -> list[tuple[str, ...]]:
-        nonlocal active
+
+class _Expansion:
+    """One word on its way. As closures, its methods would form a cycle that holds a trace."""
+
+    def __init__(self, variables: Variables, substitute: Callable[[str], str]) -> None:
+        self.variables, self.substitute = variables, substitute
+        self.is_active = False
+        """Whether the shell does more to the word than remove its quotes."""
+
+    def pieces(self, text: str, in_quotes: bool) -> list[tuple[str, ...]]:
         found: list[tuple[str, ...]] = []
         for index, piece in enumerate((_IN_QUOTES if in_quotes else _BARE).split(text)):
             if index % 2 == 0:
-                active |= not in_quotes and ("*" in piece or "~" in piece)
+                self.is_active |= not in_quotes and ("*" in piece or "~" in piece)
                 found.append((piece,))
             elif piece[0] == "'":
                 found.append((piece[1:-1],))
             elif piece[0] == '"':
-                found += pieces(piece[1:-1], True)
+                found += self.pieces(piece[1:-1], True)
             elif piece[0] == "\\":
                 found.append((piece[1].strip("\n"),))
             elif piece.startswith("$'"):
                 found.append((unescape(piece[2:-1]),))
             else:
-                active = True
-                found.append(values(piece))
+                self.is_active = True
+                found.append(self.values(piece))
         return found
 
-    def values(piece: str) -> tuple[str, ...]:
+    def values(self, piece: str) -> tuple[str, ...]:
+        variables, substitute = self.variables, self.substitute
         if piece[0] == "`":
             return (substitute(piece[1:-1].replace("\\`", "`")),)
         if piece[0] == "{":
@@ -66,12 +81,6 @@ def expand(
         if rest and not operator:
             return (f"${{{name}_part}}",)
         return known or (f"${{{name}{':?' * operator.endswith('?')}}}",)
-
-    choices = islice(product(*pieces(source, quoted)), MAX_VALUES if len(source) < 500 else 1)
-    words = ["".join(each)[: len(source) + MAX_GROWTH] for each in choices]
-    if source[0] in "$`" and source[1:2] != "'" and not quoted:
-        words = [field for word in words for field in word.split()]
-    return words if active else [*map(Quoted, words)]
 
 
 def unescape(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pisama._model import Action, Span
+from pisama._model import Action, Evidence, Issue, Span
 from pisama._text.masking import mask
 
 
@@ -30,7 +30,7 @@ def cite(
     *,
     result: bool = False,
     **data: Any,
-) -> dict[str, Any]:
+) -> Evidence:
     """An item of `Issue.evidence`: the span's own record or, with `result`, that of its result."""
     if quote is None and span:
         quote = span.output_text if result else describe(span)
@@ -40,8 +40,29 @@ def cite(
         "data": data,
         "start_index": None,
         "end_index": None,
-        "file": span and span.file,
-        "line": span and ((result and span.result_line) or span.line),
-        "step": span and span.step,
+        "file": span.file if span else None,
+        "line": ((result and span.result_line) or span.line) if span else None,
+        "step": span.step if span else None,
         "excerpt": excerpt(quote or ""),
     }
+
+
+def mask_issue(issue: Issue) -> None:
+    """Mask, in place, all that a rule may have taken from the trace."""
+    from pisama._text.scrubbing import Scrubber
+
+    scrub = Scrubber().scrub
+    issue.summary = mask(issue.summary)
+    issue.recommendation = issue.recommendation and mask(issue.recommendation)
+    issue.details = scrub(issue.details)
+    issue.wasted = scrub(issue.wasted)
+    for item in issue.evidence:
+        item["description"] = mask(item.get("description", ""))
+        if item.get("excerpt"):  # A plug-in may write its evidence without `cite`.
+            item["excerpt"] = mask(item["excerpt"])
+        if item.get("data"):
+            item["data"] = scrub(item["data"])
+
+
+def cites(issue: Issue, span: Span) -> bool:
+    return any(span.span_id in item.get("span_ids", ()) for item in issue.evidence)

@@ -8,6 +8,8 @@ import re
 from pisama._model import Action, SpanStatus
 
 _WINDOW = 600
+_LAST_LINES = 4
+_LONGEST_REJECTION = 200
 
 # What harnesses put before the output: Codex, Claude Code, mini-swe-agent and JSON wrappers.
 _CODE_FIRST = re.compile(
@@ -21,6 +23,9 @@ _CODE_LAST = re.compile(
     r' (-?\d{1,10})|"metadata": ?\{"exit_code": ?(-?\d{1,10})'
 )
 _STILL_RUNNING = re.compile(r"(?:(?:Chunk ID|Wall time): [^\n]*\n)+Process running")
+_LEFT_RUNNING = "\n[The command has no new output after"
+"""OpenHands leaves such a command running, as a server should be."""
+_FLAGGED = "[error] tool reported failure"
 _TIMED_OUT = re.compile(
     r"\n(?:EXECUTION TIMED OUT|\[?(?:The c|C)ommand timed out|command timed out after"
     r"|The last command <command>"
@@ -73,22 +78,31 @@ def status_of(output: str, action: Action | None, exit_code: int | None = None) 
     if exit_code == 0:
         return SpanStatus.OK
     start, end = output[:_WINDOW].lstrip(), "\n" + output[-_WINDOW:].rstrip()
-    if action is Action.RUN and (_TIMED_OUT.match("\n" + start) or _TIMED_OUT.search(end)):
+    is_command = action is Action.RUN
+    if is_command and _timed_out(start, end):
         return SpanStatus.TIMEOUT
-    if action is Action.RUN and "\n[The command has no new output after" in end:
-        return SpanStatus.OK  # OpenHands leaves it running, as a server should be.
+    if is_command and _LEFT_RUNNING in end:
+        return SpanStatus.OK
     if refusal := _REFUSED.match(start):
         return SpanStatus.CANCELLED if refusal["aborted"] else SpanStatus.BLOCKED
-    if exit_code is not None or end.endswith("[error] tool reported failure"):
+    if exit_code is not None or end.endswith(_FLAGGED) or _ERROR_FIRST.match(start):
         return SpanStatus.ERROR
-    if action is Action.RUN:
-        last_lines = "\n" + "\n".join(end.rsplit("\n", 4)[1:])
-        failed = _COMMAND_FAILS.search(last_lines) and not _STILL_RUNNING.match(start)
-    else:
-        failed = bool(_TOOL_REFUSES.match(start))
-    return SpanStatus.ERROR if failed or _ERROR_FIRST.match(start) else SpanStatus.OK
+    failed = _command_failed(start, end) if is_command else _TOOL_REFUSES.match(start)
+    return SpanStatus.ERROR if failed else SpanStatus.OK
+
+
+def _timed_out(start: str, end: str) -> bool:
+    return bool(_TIMED_OUT.match("\n" + start) or _TIMED_OUT.search(end))
+
+
+def _command_failed(start: str, end: str) -> bool:
+    if _STILL_RUNNING.match(start):
+        return False
+    last_lines = "\n" + "\n".join(end.rsplit("\n", _LAST_LINES)[1:])
+    return bool(_COMMAND_FAILS.search(last_lines))
 
 
 def rejects_reply(text: str) -> bool:
     """Whether a harness is telling the model that its reply could not be used."""
-    return bool(_REJECTED_REPLY.search(text.lstrip()[:200].partition("\n\n")[0]))
+    first_paragraph = text.lstrip()[:_LONGEST_REJECTION].partition("\n\n")[0]
+    return bool(_REJECTED_REPLY.search(first_paragraph))

@@ -1,73 +1,66 @@
-"""List prices and context windows, from genai-prices' bundled data."""
+"""What tokens cost, at the list prices of the day on which they were used."""
 
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from datetime import datetime, timezone
 
-from pisama._model import Usage
-
-if TYPE_CHECKING:
-    from genai_prices.types import PriceCalculation
+from pisama._model import Span, SpanKind, Usage
+from pisama._model.times import now
+from pisama._text.price_list import ModelFacts, Period, Rates, model_facts
 
 
-@dataclass(frozen=True)
-class ModelFacts:
-    """Dollars a token, at the rate for short requests."""
-
-    provider: str
-    context_window: int | None
-    input: float
-    output: float
-    cache_write: float
-    cache_read: float
+def window_of(reply: Span) -> int | None:
+    """The context window that the log states, or else the model's listed one."""
+    if reply.context_window:
+        return reply.context_window
+    facts = model_facts(reply.model) if reply.model else None
+    return facts.context_window if facts else None
 
 
-@lru_cache(maxsize=256)
-def model_facts(model: str) -> ModelFacts | None:
-    import genai_prices
+def estimate_cost(
+    model: str | None, usage: Usage, when: datetime | None = None, *, is_one_request: bool = False
+) -> float | None:
+    """Dollars, or None for a model with no known price.
 
-    probe = 1000  # Below every tier, as a sum of requests must not be priced as one long request.
-
-    def rate(**tokens: int) -> float:
-        return (
-            float(genai_prices.calc_price(genai_prices.Usage(**tokens), name).total_price) / probe
-        )
-
-    name = _bare(model)
-    if not (priced := price_request(model, 0, 0)):
+    A long request has higher rates with some models. A sum of requests is priced as short ones.
+    """
+    if not (model and (facts := model_facts(model))):
         return None
-    return ModelFacts(
-        priced.provider.id,
-        priced.model.context_window,
-        rate(input_tokens=probe),
-        rate(output_tokens=probe),
-        rate(input_tokens=probe, cache_write_tokens=probe),
-        rate(input_tokens=probe, cache_read_tokens=probe),
-    )
-
-
-def estimate_cost(model: str, usage: Usage) -> float | None:
-    """Dollars, or None for a model with no known price."""
-    if not (facts := model_facts(model)):
-        return None
+    rates = _rates(facts, when or now(), usage.prompt_tokens if is_one_request else 0)
+    for_an_hour = min(usage.cache_creation_1h_input_tokens, usage.cache_creation_input_tokens)
     return (
-        usage.input_tokens * facts.input
-        + usage.output_tokens * facts.output
-        + usage.cache_creation_input_tokens * facts.cache_write
-        + usage.cache_read_input_tokens * facts.cache_read
+        usage.input_tokens * rates.input
+        + usage.output_tokens * rates.output
+        + (usage.cache_creation_input_tokens - for_an_hour) * rates.cache_write
+        + for_an_hour * rates.cache_write_1h
+        + usage.cache_read_input_tokens * rates.cache_read
     )
 
 
-def price_request(model: str, input_tokens: int, output_tokens: int) -> "PriceCalculation | None":
-    """One request, in the tier that its size puts it in; None for an unknown model."""
-    import genai_prices
-
-    usage = genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
-    try:
-        return genai_prices.calc_price(usage, _bare(model))
-    except LookupError:
-        return None
+def cost_of(span: Span) -> float | None:
+    """Dollars, or None for tokens of a model with no known price."""
+    if not (span.usage and span.usage.total):
+        return 0.0
+    when = span.start_time if span.timed else None
+    return estimate_cost(span.model, span.usage, when, is_one_request=span.kind is SpanKind.LLM)
 
 
-def _bare(model: str) -> str:
-    return model.rpartition("/")[2].partition("[")[0].strip()
+def _rates(facts: ModelFacts, when: datetime, prompt_tokens: int) -> Rates:
+    first, *later = facts.periods
+    tiers = first.tiers
+    for period in later:
+        if _applies(period, when):
+            tiers = period.tiers
+    for rates in reversed(tiers):
+        if prompt_tokens > rates.above:
+            return rates
+    return tiers[0]
+
+
+def _applies(period: Period, when: datetime) -> bool:
+    when = when.astimezone(timezone.utc)
+    if period.since:
+        return when.date() >= period.since
+    if period.hours:
+        start, end = period.hours
+        clock = when.timetz()
+        return start <= clock < end if start <= end else not end <= clock < start
+    return True

@@ -65,9 +65,12 @@ def estimate_tokens(text: str) -> int:
     return max(round(estimate), 1) if text else 0
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pisama")
+
+
 def vocabulary_path() -> Path:
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(caches, "pisama", "cl100k_base.tiktoken")
+    return cache_folder() / "cl100k_base.tiktoken"
 
 
 def is_vocabulary(content: bytes) -> bool:

@@ -1,27 +1,22 @@
 """An output and its context, as `check` and the evaluator show them to the detectors."""
 
 import json
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pisama._detectors.completion import judge_completion
-from pisama._detectors.corruption import judge_corruption
-from pisama._detectors.derailment import judge_derailment
-from pisama._detectors.hallucination import judge_hallucination
-from pisama._detectors.persona_drift import judge_persona_drift
-from pisama._detectors.specification import judge_specification
-from pisama._engine.registry import find_detector
-from pisama._model import WARNING, Abstain, Issue, SpanKind, Trace, require_text
+from pisama._model import SpanKind, Trace, require_text
 from pisama._text.grounding.citations import read_sources
-
-DEFAULT_RULES = ("hallucination", "derailment", "specification", "completion")
-_PROVEN = 0.65
+from pisama._text.nli.loading import Entailment
 
 
 class Case:
-    """The arguments of one check, of the right types, and what has been found so far."""
+    """The arguments of one check, of the right types."""
 
-    def __init__(self, output: str, context: object, deadline: float) -> None:
+    def __init__(
+        self, output: str, context: object, deadline: float, entailment: Entailment | None
+    ) -> None:
+        self.entailment = entailment
         given = _mapping("context", context)
         self.output, self.deadline = require_text("output", output), deadline
         self.sources = read_sources(_with_content(given.get("sources")))
@@ -33,62 +28,17 @@ class Case:
             texts(key, given.get(key))
             for key in ("subtasks", "success_criteria", "allowed_actions")
         )
-        self.before, self.after = (
-            _mapping(key, given.get(key)) for key in ("prev_state", "current_state")
-        )
+        self.before = _mapping("prev_state", given.get("prev_state"))
+        after = given.get("current_state")
+        self.after = None if after is None else _mapping("current_state", after)
         self.request = self.task or self.query
-        offered = {
-            "corruption": self.before and given.get("current_state") is not None,
-            "persona_drift": self.persona or self.actions,
-        }
-        self.extras = [name for name, possible in offered.items() if possible]
-        self.issues: list[Issue] = []
-        self.judged: list[str] = []
-        self.skipped: dict[str, str] = {}
+        self.asked = "\n".join([self.query, self.task, *self.subtasks, *self.criteria])
 
-    def judge(self, name: str, *, strict: bool) -> None:
-        """Add one detector's issues, or its reason to abstain. Only `strict` keeps weak signs."""
-        try:
-            found = self._detect(name)
-        except Abstain as reason:
-            self.skipped[name] = str(reason)
-            return
-        if name == "specification" and not strict:  # An answer need not repeat its task.
-            found = [each for each in found if each.details["kind"] == "conflicting_spec"]
-        if name == "derailment" and not strict:
-            # A right answer need share no word with its task, least of all a faithful report.
-            faithful = "hallucination" in self.judged and not self.issues
-            found = [each for each in found if each.confidence >= _PROVEN and not faithful]
-        self.issues += [each for each in found if each.severity >= WARNING]
-        self.judged.append(name)
+    def require_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise TimeoutError
 
-    def _detect(self, name: str) -> list[Issue]:
-        output, request = self.output, self.request
-        if name == "hallucination":
-            asked = "\n".join([self.query, self.task, *self.subtasks, *self.criteria])
-            judgement = judge_hallucination(output, self.sources, asked, self.deadline)
-        elif name == "derailment":
-            _needs(request, "`task` or `query`")
-            judgement = judge_derailment(f"{self.task}\n{self.query}".strip(), output)
-        elif name == "specification":
-            _needs(self.task, "`task`")
-            judgement = judge_specification(self.task, output)
-        elif name == "completion":
-            _needs(self.task or self.subtasks or self.criteria, "`task` or `subtasks`")
-            judgement = judge_completion(request, self.subtasks, output, self.criteria)
-        elif name == "corruption":
-            _needs(name in self.extras, "`prev_state` and `current_state`")
-            judgement = judge_corruption(self.before, self.after)
-        elif name == "persona_drift":
-            _needs(name in self.extras, "`persona` or `allowed_actions`")
-            judgement = judge_persona_drift(self.persona, output, self.actions or None)
-        else:
-            return find_detector(name)(self._trace())
-        if judgement.abstained and not judgement.issues:
-            raise Abstain(judgement.abstained)
-        return judgement.issues
-
-    def _trace(self) -> Trace:
+    def as_trace(self) -> Trace:
         """The context as a short run, which any other detector can read."""
         trace = Trace()
         for kind, text in ((SpanKind.SYSTEM, self.persona), (SpanKind.USER_INPUT, self.request)):
@@ -108,11 +58,6 @@ def _with_content(source: object) -> object:
     if source and isinstance(source, Mapping) and "content" not in source:
         return {**source, "content": json.dumps(dict(source), default=str, ensure_ascii=False)}
     return source
-
-
-def _needs(given: object, what: str) -> None:
-    if not given:
-        raise Abstain(f"needs {what} in the context")
 
 
 def texts(argument: str, value: object) -> list[str]:

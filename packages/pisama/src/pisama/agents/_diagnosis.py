@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from pisama._engine.analysis import run
-from pisama._model import FAILURE, Issue, Span, Trace
+from pisama._model import Issue, Level, Span, Trace
 from pisama._readers._builder import count, object_at
 from pisama._readers.atif import read_trajectory
 from pisama._readers.source import Source
-from pisama.agents._findings import assessed, finding
+from pisama.agents._findings import finding, sort_out
 
-_NOT_DONE = ("false_success", "unfinished_run")
+_NOT_DONE = ("false_success", "unfinished_run", "weakened_check")
 
 
 def diagnose(chain: Sequence[Source]) -> list[dict[str, Any]]:
@@ -21,7 +21,7 @@ def diagnose(chain: Sequence[Source]) -> list[dict[str, Any]]:
     """
     trace = read_trajectory(chain[0])
     analysis = run(trace)
-    judged, abstained, crashed = assessed(analysis)
+    judged, abstained, crashed = sort_out(analysis.detector_assessments)
     parts = _parts(trace, chain)
     part_of = {span.span_id: number for number, spans in enumerate(parts) for span in spans}
     issues: list[list[Issue]] = [[] for _ in chain]
@@ -72,14 +72,14 @@ def _counts(trace: Trace, document: dict[str, Any], spans: list[Span]) -> dict[s
 
 
 def _findings(issues: list[Issue]) -> dict[str, Any]:
-    failures = [finding(i) | {"category": i.type} for i in issues if i.severity >= FAILURE]
+    failures = [finding(i) | {"category": i.type} for i in issues if i.severity >= Level.FAILURE]
     # Issues come with the most serious first, so that is the one which stays for each detector.
     scores = {issue.type: (100 - issue.severity) / 100 for issue in reversed(issues)}
     return {
         "has_failures": bool(failures),
         "failure_count": len(failures),
         "all_detections": failures,
-        "warnings": [finding(issue) for issue in issues if issue.severity < FAILURE],
+        "warnings": [finding(issue) for issue in issues if issue.severity < Level.FAILURE],
         "trajectory_score": min(scores.values(), default=1.0),
         "score_breakdown": scores,
     }

@@ -7,13 +7,14 @@ from typing import Any
 
 from pisama._engine.analysis import analyze
 from pisama._engine.loading import TraceInput
-from pisama._engine.registry import find_detector
-from pisama._model import FAILURE, Issue, require_text, text_of
-from pisama._text.evidence import excerpt
+from pisama._engine.runner import attempt
+from pisama._model import Issue, Level, require_text, text_of
+from pisama._model.options import require_number
 from pisama._text.tokens import count_tokens
-from pisama.agents._case import DEFAULT_RULES, Case
-from pisama.agents._findings import assessed, finding
-from pisama.agents._options import require_number
+from pisama.agents._case import Case
+from pisama.agents._findings import finding, sort_out
+from pisama.agents._outcome import Outcome
+from pisama.agents._self_check import DEFAULT_RULES, chosen_rules, review, settings
 
 _ROLES = {
     "generator": DEFAULT_RULES,
@@ -25,12 +26,10 @@ _ROLES = {
 def evaluate_trace(trace: TraceInput, detectors: list[str] | None = None) -> dict[str, Any]:
     started = time.monotonic()
     analysis = analyze(trace, detectors or None)
-    judged, abstained, crashed = assessed(analysis)
-    failures = [finding(issue) for issue in analysis.critical_issues]
-    warnings = [finding(issue) for issue in analysis.issues if issue.severity < FAILURE]
-    answer = _answer(failures, judged, abstained, crashed, started)
-    doubt = {"verdict": "unknown"} if analysis.warnings and not failures else {}
-    return answer | doubt | {"warnings": warnings, "unread": analysis.warnings}
+    outcome = Outcome(analysis.critical_issues, *sort_out(analysis.detector_assessments))
+    outcome.unread = analysis.warnings
+    warnings = [finding(issue) for issue in analysis.issues if issue.severity < Level.FAILURE]
+    return _answer(outcome, started) | {"warnings": warnings}
 
 
 def evaluate_output(
@@ -45,24 +44,17 @@ def evaluate_output(
         raise ValueError(f"agent_role must be one of {', '.join(_ROLES)}, not {agent_role!r}")
     given, answer = _fields("specification", specification), _fields("output", output)
     context = {"task": given.get("text"), "query": given.get("user_intent"), **given}
-    case = Case(answer["text"] if "text" in answer else text_of(dict(answer)), context, math.inf)
-    names = [find_detector(name).name for name in detectors or ()]
-    # A plan has to cover its task, while an answer need not repeat it.
-    strict = bool(names) or agent_role == "planner"
-    names = list(dict.fromkeys(names or [*_ROLES[agent_role], *case.extras]))
+    text = answer["text"] if "text" in answer else text_of(dict(answer))
+    case = Case(text, context, math.inf, settings.entailment)
+    names = chosen_rules(case, detectors or [], _ROLES[agent_role])
     if context_limit is not None:
         require_number("context_limit", context_limit, 1)
         names = [name for name in names if name != "overflow"]
-    crashed = {}
-    for name in names:
-        try:
-            case.judge(name, strict=strict)
-        except Exception as error:
-            crashed[name] = excerpt(f"{type(error).__name__}: {error}")
+    # A plan has to cover its task, while an answer need not repeat it.
+    assessments = review(case, names, strict=bool(detectors) or agent_role == "planner")
     if context_limit is not None:
-        case.issues += _overflow(case, context_limit)
-        case.judged.append("overflow")
-    return _answer(list(map(finding, case.issues)), case.judged, case.skipped, crashed, started)
+        assessments.append(attempt("overflow", _overflow, case, context_limit))
+    return _answer(Outcome.of(assessments), started)
 
 
 def _fields(argument: str, value: object) -> Mapping[str, Any]:
@@ -81,25 +73,25 @@ def _overflow(case: Case, limit: int) -> list[Issue]:
         return []
     said = f"The specification and the output take about {tokens} tokens, over the limit of {limit}"
     fix = "Shorten the sources or the output, or use a model with a larger window."
-    return [Issue("overflow", said, FAILURE, 0.9, [], fix)]
+    return [
+        Issue(
+            type="overflow",
+            summary=said,
+            severity=Level.FAILURE,
+            confidence=0.9,
+            evidence=[],
+            recommendation=fix,
+        )
+    ]
 
 
-def _answer(
-    failures: list[dict[str, Any]],
-    judged: list[str],
-    abstained: dict[str, str],
-    crashed: dict[str, str],
-    started: float,
-) -> dict[str, Any]:
-    doubt = 1 if crashed else max((each["confidence"] for each in failures), default=0)
-    return {
-        "passed": not (failures or crashed),
-        "verdict": "failed" if failures else "passed" if judged and not crashed else "unknown",
-        "score": round(1.0 - doubt, 2),
-        "failures": failures,
-        "suggestions": list(dict.fromkeys(filter(None, (f["suggested_fix"] for f in failures)))),
-        "detectors_run": judged,
-        "detectors_skipped": abstained,
-        "detectors_failed": crashed,
+def _answer(outcome: Outcome, started: float) -> dict[str, Any]:
+    fixes = (issue.recommendation for issue in outcome.failures if issue.recommendation)
+    return outcome.to_dict() | {
+        "failures": list(map(finding, outcome.failures)),
+        "suggestions": list(dict.fromkeys(fixes)),
+        "detectors_skipped": outcome.abstained,
+        "detectors_failed": outcome.crashed,
+        "unread": outcome.unread,
         "evaluation_time_ms": round((time.monotonic() - started) * 1000),
     }

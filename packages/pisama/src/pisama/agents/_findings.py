@@ -1,12 +1,10 @@
 """Issues and assessments, as the evaluator and the ATIF results show them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pisama._engine.analysis import AnalyzeResult
-from pisama._model import FAILURE, Issue
-
-_CRITICAL = 80
+from pisama._model import Issue
 
 
 @dataclass
@@ -21,15 +19,11 @@ class Finding:
     evidence: list[dict[str, Any]] = field(default_factory=list)
 
 
-def severity_name(severity: int) -> str:
-    return "critical" if severity >= _CRITICAL else "high" if severity >= FAILURE else "medium"
-
-
 def finding(issue: Issue) -> dict[str, Any]:
     return {
         "detector": issue.type,
         "confidence": issue.confidence,
-        "severity": severity_name(issue.severity),
+        "severity": issue.level.priority,
         "title": issue.type.replace("_", " ").capitalize(),
         "description": issue.summary,
         "suggested_fix": issue.recommendation,
@@ -37,11 +31,13 @@ def finding(issue: Issue) -> dict[str, Any]:
     }
 
 
-def assessed(analysis: AnalyzeResult) -> tuple[list[str], dict[str, str], dict[str, str]]:
+def sort_out(
+    assessments: Iterable[dict[str, Any]],
+) -> tuple[list[str], dict[str, str], dict[str, str]]:
     """The detectors that judged and, with the reasons, those that abstained or crashed."""
     groups: tuple[dict[str, str], ...] = ({}, {}, {})
     judged, abstained, crashed = groups
-    for each in analysis.detector_assessments:
+    for each in assessments:
         group = {"abstained": abstained, "error": crashed}.get(each["assessment"], judged)
         group[each["detector_name"]] = each["reason"]
     return list(judged), {n: why for n, why in abstained.items() if n not in judged}, crashed

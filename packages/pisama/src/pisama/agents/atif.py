@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pisama._model.options import ABOVE_ZERO, require_number, require_url
 from pisama._readers._builder import count, object_at, objects, pick
 from pisama._readers.source import Source
 from pisama.agents._diagnosis import diagnose
 from pisama.agents._findings import Finding
-from pisama.agents._options import ABOVE_ZERO, require_number, require_url
 from pisama.agents._trajectories import (
     SUPPORTED_SCHEMA_VERSIONS,
     chain_from,
@@ -191,7 +191,7 @@ def _analyser(
     if not api_url:
         return diagnose
     require_url("api_url", api_url)
-    from pisama.agents._http import Service
+    from pisama._service import Service
 
     service = Service(api_url, None, timeout)
     if key := os.environ.get("PISAMA_API_KEY") if api_key is None else api_key:

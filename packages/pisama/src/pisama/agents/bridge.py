@@ -1,27 +1,40 @@
-"""Shows hook events to the live detectors of the agent that they are about."""
+"""The adapter between the hooks of the Claude Agent SDK and the live engine."""
 
 import logging
-import re
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
+from time import perf_counter
 from typing import Any
 
-from pisama._model import MAIN_AGENT, Span, SpanKind, Watcher
-from pisama.agents._options import require_type
-from pisama.agents._review import PRE, Review
-from pisama.agents._watchers import WATCHERS
-from pisama.agents.chaos.config import draw
-from pisama.agents.config import BridgeConfig, live_detectors
-from pisama.agents.converter import HookInputConverter, add_result, session_of, text_field
-from pisama.agents.session import History, SessionManager, SessionState, session_manager
+from pisama._detectors.calls._replay import replay
+from pisama._live.decision import Decision, GuardEvent
+from pisama._live.guard import Guard
+from pisama._live.journal import MOST_OPEN_CALLS, Journal
+from pisama._live.review import log
+from pisama._model import Detector, Moment, Platform, RuleOptions, Span, Watcher
+from pisama._model.options import require_type
+from pisama._text.masking import mask
+from pisama.agents.config import BridgeConfig
+from pisama.agents.converter import (
+    HookInputConverter,
+    add_result,
+    agent_of,
+    final_reply,
+    session_of,
+    text_field,
+)
+from pisama.agents.session import SessionManager, SessionState, session_manager
 from pisama.agents.types import BridgeResult
 
 __all__ = ["DetectionBridge", "configure_bridge", "create_bridge", "get_bridge"]
 
+Payload = Mapping[str, Any]
+PRE_EVENT = "PreToolUse"
 POST_EVENTS = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
-_MAX_AGENTS = 256
-_NEWS = Span(name="news", kind=SpanKind.USER_INPUT)
-"""Stands for a new prompt or an unwatched call, after which a repeat proves nothing."""
+STOP_EVENTS = ("Stop", "SubagentStop")
+_FRAMEWORK = Platform.CLAUDE_SDK.value
+_NEEDED = (("session_id", str), ("tool_input", dict), ("tool_name", str))
+_NO_TOOL = "the payload names no tool"
 
 
 class DetectionBridge:
@@ -35,140 +48,159 @@ class DetectionBridge:
     ) -> None:
         self.config = BridgeConfig() if config is None else config
         require_type("config", self.config, BridgeConfig)
-        require_type("detector_registry", detector_registry or {}, Mapping)
+        watchers = detector_registry or {}
+        require_type("detector_registry", watchers, Mapping)
         limits = self.config.max_sessions, self.config.session_ttl_seconds
         shared = limits == (session_manager.max_sessions, session_manager.session_ttl_seconds)
         self.sessions = session_mgr or (session_manager if shared else SessionManager(*limits))
         self.converter = HookInputConverter()
-        self._makers: dict[str, Callable[[], Watcher]] = {
-            name: partial(WATCHERS[name], self.config) for name in live_detectors(self.config)
-        }
-        self._makers.update(detector_registry or {})
+        self.guard = Guard(self.config, [_as_detector(*each) for each in watchers.items()])
 
     async def analyze_pre_tool(
-        self, hook_input: Mapping[str, Any], tool_use_id: str | None = None
+        self, hook_input: Payload, tool_use_id: str | None = None
     ) -> BridgeResult:
         """Judge a call that is about to run."""
-        review = Review(self.config, PRE, session_id := session_of(hook_input))
-        session = self.sessions.get_or_create(session_id)
+        event = _event(Moment.BEFORE_CALL, hook_input)
+        session = self.sessions.get_or_create(event.session_id)
         if session.blocked and hook_input.get("tool_name") not in self.config.excluded_tools:
-            result = review.verdict(f"This session is blocked: {session.block_reason}")
+            result = _refusal(f"This session is blocked: {session.block_reason}")
             result.severity, result.issues = 100, ["The session is blocked"]
             return result
-        if (name := _tool_name(hook_input, review)) is None:
-            return review.verdict()
-        span, watched = self.converter.to_span(hook_input, tool_use_id), self._watches(name)
-        if watched and (chaos := self.config.chaos):
-            agent, arguments = _agent(hook_input), span.input_data or {}
-            effect = draw(chaos, name, agent, lambda e: e.apply_pre(name, arguments))
-            if effect.block:
-                return review.verdict(effect.message)
-            if effect.modified_input is not None:
-                changed = {**hook_input, "tool_input": effect.modified_input}
-                span = self.converter.to_span(changed, tool_use_id)
-            if effect.delay_ms:
-                import asyncio
+        name = self._tool_name(hook_input, PRE_EVENT)
+        if self.config.chaos and name is not None and self.guard.watches(name):
+            from pisama._chaos.faults import disturb_call
 
-                await asyncio.sleep(effect.delay_ms / 1000)
-                review = Review(self.config, PRE, session_id)  # The delay is no part of the check.
+            hook_input, failure = await disturb_call(self.config.chaos, hook_input)
+            if failure:
+                return _refusal(failure)
+            event.started = perf_counter()  # An injected delay is no part of the check.
+
+        if name is None:
+            event.fault = _NO_TOOL
+        else:
+            event.spans = [self.converter.to_span(hook_input, tool_use_id)]
         with session.lock:
-            history = self._history(session, hook_input, review)
-            known = history.calls.get(span.span_id)
-            if not watched:
-                review.show(_NEWS, history.watchers)
-            elif known and (known[0].name, known[0].input_data) == (name, span.input_data):
-                review.issues = known[1]
-            else:
-                session.add_span(span)
-                review.show(span, history.watchers, before=True)
-                history.note(span.span_id, (span, review.issues))
-        return review.verdict()
+            journal = session.journal(self)
+            decision = self.guard.decide(event, journal)
+            for span in event.spans:
+                recorded = journal.open_call(span.agent_id, span.span_id)
+                if recorded and recorded.span is span:
+                    session.add_span(span)
+        return _result(decision, PRE_EVENT, event)
 
     async def analyze_post_tool(
-        self, hook_input: Mapping[str, Any], tool_use_id: str | None = None
+        self, hook_input: Payload, tool_use_id: str | None = None
     ) -> BridgeResult:
         """Take in a result, a failure or a batch of them. Each call counts once."""
-        event = text_field(hook_input, "hook_event_name") or ""
-        event = event if event in POST_EVENTS else "PostToolUse"
-        review = Review(self.config, event, session_id := session_of(hook_input))
+        event = _event(Moment.AFTER_CALL, hook_input)
+        hook = _hook_name(hook_input, POST_EVENTS)
         calls = [{**hook_input, "tool_use_id": tool_use_id} if tool_use_id else hook_input]
-        batch = hook_input.get("tool_calls")
-        if event == "PostToolBatch" and isinstance(batch, list):
-            listed = (call if isinstance(call, dict) else {} for call in batch[-History.SIZE :])
+        if hook == "PostToolBatch" and isinstance(batch := hook_input.get("tool_calls"), list):
+            listed = (call if isinstance(call, dict) else {} for call in batch[-MOST_OPEN_CALLS:])
             calls = [{**hook_input, **call} for call in listed]
-        session = self.sessions.get_or_create(session_id)
+        session = self.sessions.get_or_create(event.session_id)
         with session.lock:
-            history = self._history(session, hook_input, review)
-            for call in calls:
-                if span := self._finish(call, session, history, review):
-                    review.show(span, history.watchers)
-        return review.verdict()
+            journal = session.journal(self)
+            event.spans = [
+                span for call in calls if (span := self._ended_call(call, hook, session, journal))
+            ]
+            decision = self.guard.decide(event, journal)
+        return _result(decision, hook, event)
 
-    def _finish(
-        self, call: Mapping[str, Any], session: SessionState, history: History, review: Review
+    async def analyze_stop(self, hook_input: Payload) -> BridgeResult:
+        """Judge the reply with which an agent ends its turn. A turn is sent back once at most."""
+        event = _event(Moment.END_OF_TURN, hook_input)
+        reply = final_reply(hook_input)
+        if reply and not hook_input.get("stop_hook_active"):
+            event.spans = [reply]
+        session = self.sessions.get_or_create(event.session_id)
+        with session.lock:
+            decision = self.guard.decide(event, session.journal(self))
+        return _result(decision, _hook_name(hook_input, STOP_EVENTS), event)
+
+    def _ended_call(
+        self, call: Payload, hook: str, session: SessionState, journal: Journal
     ) -> Span | None:
         """The span that a result ends, unless that result has been counted."""
-        running = history.calls.get(call_id := text_field(call, "tool_use_id") or "")
-        name = _tool_name(call, review)
-        if name is None or (running is None and call_id in history.calls):
+        name = self._tool_name(call, hook)
+        agent_id, call_id = agent_of(call), text_field(call, "tool_use_id") or ""
+        announced = journal.open_call(agent_id, call_id)
+        if name is None or (not announced and journal.has_result(agent_id, call_id)):
             return None
-        if not self._watches(name):
-            return _NEWS
-        if chaos := self.config.chaos:
-            response = call.get("tool_response")
-            effect = draw(chaos, name, _agent(call), lambda e: e.apply_post(name, response))
-            if effect.modified_output is not None:
-                call = {**call, "tool_response": effect.modified_output}
-        # Later events may spell the input or the folder otherwise, so the first span is kept.
-        span = running[0] if running else self.converter.to_span(call)
-        if not running:
+        if not (announced or self.guard.watches(name)):
+            return self.converter.to_span(call)
+        if self.config.chaos:
+            from pisama._chaos.faults import disturb_result
+
+            call = disturb_result(self.config.chaos, call)
+        span = announced.span if announced else self.converter.to_span(call)
+        if not announced:
             session.add_span(span)
-        add_result(span, call, announced=bool(running))
-        history.note(span.span_id, None)
+        add_result(span, call, announced=bool(announced))
         return span
 
-    def _history(
-        self, session: SessionState, payload: Mapping[str, Any], review: Review
-    ) -> History:
-        key = self, text_field(payload, "agent_id") or MAIN_AGENT
-        prompt_id = text_field(payload, "prompt_id")
-        if (history := session.histories.get(key)) is None:
-            watchers = {name: make() for name, make in self._makers.items()}
-            history = session.histories[key] = History(watchers, prompt_id)
-            if len(session.histories) > _MAX_AGENTS:
-                session.histories.popitem(last=False)
-        session.histories.move_to_end(key)
-        if prompt_id and prompt_id != history.prompt_id:
-            history.prompt_id = prompt_id
-            review.show(_NEWS, history.watchers)
-        return history
-
-    def _watches(self, name: str) -> bool:
-        return name not in self.config.excluded_tools and any(
-            re.match(pattern, name) for pattern in self.config.tool_patterns
-        )
+    def _tool_name(self, payload: Payload, hook: str) -> str | None:
+        """Without a name there is no call to judge. What else is amiss is only logged."""
+        for key, kind in _NEEDED:
+            if not isinstance(payload.get(key), kind):
+                place = f"{hook}, session {session_of(payload)}"
+                log(self.config, logging.WARNING, f"the payload has no valid {key}", place)
+        return text_field(payload, "tool_name")
 
 
-def _tool_name(payload: Mapping[str, Any], review: Review) -> str | None:
-    """Without a name there is no call to judge. What else is amiss is only logged."""
-    for key, kind in (("session_id", str), ("tool_input", dict), ("tool_name", str)):
-        if not isinstance(payload.get(key), kind):
-            review.log(logging.WARNING, f"the payload has no valid {key}")
-    if (name := text_field(payload, "tool_name")) is None:
-        review.fault = "the payload names no tool"
-    return name
+def _as_detector(name: str, make: Callable[[], Watcher]) -> Detector:
+    def make_watcher(options: RuleOptions) -> Watcher:
+        return make()
+
+    moments = Moment.BEFORE_CALL, Moment.AFTER_CALL
+    return Detector(name, partial(replay, make=make_watcher), doc="", fix="", moments=moments)
 
 
-def _agent(payload: Mapping[str, Any]) -> str:
-    return text_field(payload, "agent_type") or MAIN_AGENT
+def _hook_name(payload: Payload, expected: tuple[str, ...]) -> str:
+    name = text_field(payload, "hook_event_name")
+    return name if name and name in expected else expected[0]
 
 
-_bridge = DetectionBridge()
+def _event(moment: Moment, payload: Payload) -> GuardEvent:
+    turn_id = text_field(payload, "prompt_id")
+    return GuardEvent(moment, (), session_of(payload), turn_id)
+
+
+def _result(decision: Decision, hook: str, event: GuardEvent) -> BridgeResult:
+    result = BridgeResult()
+    result.framework, result.hook_event_name = _FRAMEWORK, hook
+    result.system_message = decision.message
+    result.fault, result.timed_out = decision.fault, decision.timed_out
+    if decision.verdict in ("refuse", "ask", "send_back"):
+        result.should_block, result.block_reason = True, decision.message
+        result.ask = decision.verdict == "ask"
+    if issues := decision.issues:
+        result.severity = issues[0].severity
+        result.primary_detection_type, result.primary_details = issues[0].type, issues[0].details
+        result.issues = [issue.summary for issue in issues]
+        result.recommendations = [each.recommendation for each in issues if each.recommendation]
+    result.execution_time_ms = (perf_counter() - event.started) * 1000
+    return result
+
+
+def _refusal(reason: str) -> BridgeResult:
+    """One that no rule gave."""
+    event = GuardEvent(Moment.BEFORE_CALL, ())
+    return _result(Decision("refuse", f"Pisama: {mask(reason)}"), PRE_EVENT, event)
+
+
+_configured: DetectionBridge | None = None
 
 
 def get_bridge() -> DetectionBridge:
     """The process-wide bridge, which hooks use unless they are given another."""
-    return _bridge
+    return _configured or _default_bridge()
+
+
+@cache
+def _default_bridge() -> DetectionBridge:
+    """Made on use, as it finds plug-ins and imports rules."""
+    return DetectionBridge(session_mgr=session_manager)
 
 
 def configure_bridge(
@@ -179,7 +211,7 @@ def configure_bridge(
     enable_recovery: bool = True,
 ) -> DetectionBridge:
     """Replace the process-wide bridge. The first argument may be a whole `BridgeConfig`."""
-    global _bridge
+    global _configured
     if not isinstance(config := warning_threshold, BridgeConfig):
         config = BridgeConfig(
             config,
@@ -190,8 +222,8 @@ def configure_bridge(
         )
     session_manager.max_sessions = config.max_sessions
     session_manager.session_ttl_seconds = config.session_ttl_seconds
-    _bridge = DetectionBridge(config)
-    return _bridge
+    _configured = DetectionBridge(config)
+    return _configured
 
 
 def create_bridge(

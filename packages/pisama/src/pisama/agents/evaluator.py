@@ -9,11 +9,10 @@ from typing import Any, overload
 import msgspec
 
 from pisama._engine.loading import TraceInput, load_traces, source_of
-from pisama._engine.registry import select
 from pisama._model import Trace
+from pisama._model.options import ABOVE_ZERO, require_number, require_strings, require_url
 from pisama.agents._evaluation import evaluate_output, evaluate_trace
 from pisama.agents._findings import Finding
-from pisama.agents._options import ABOVE_ZERO, require_number, require_strings, require_url
 
 __all__ = ["EvalFailure", "EvalResult", "PisamaEvaluator"]
 
@@ -27,20 +26,24 @@ class EvalFailure(Finding):
 @dataclass
 class EvalResult:
     passed: bool
+    """True only if `verdict` is `passed`."""
     score: float
-    """From 0 to 1: one minus the confidence of the surest failure."""
+    """One minus the confidence of the surest failure or, without one, the share verified."""
     failures: list[EvalFailure] = field(default_factory=list)
     suggestions: list[str] = field(default_factory=list)
     detectors_run: list[str] = field(default_factory=list)
     evaluation_time_ms: int = 0
     verdict: str = "unknown"
-    """`passed`, `failed`, or `unknown` if too little could be judged."""
+    """`passed`, `failed`, or `unknown` if a claim is unverified or too little could be judged."""
     warnings: list[EvalFailure] = field(default_factory=list)
     """Findings in a trace that do not fail it, such as a fault that the agent repaired."""
     detectors_skipped: dict[str, str] = field(default_factory=dict)
     detectors_failed: dict[str, str] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
     """Parts of a trace that could not be read."""
+    claims: list[dict[str, Any]] = field(default_factory=list)
+    """Each claim of an output, as `check` gives it."""
+    unverified_claims: list[str] = field(default_factory=list)
 
 
 class PisamaEvaluator:
@@ -66,7 +69,7 @@ class PisamaEvaluator:
         self.api_key = os.environ.get("PISAMA_API_KEY") if api_key is None else api_key
         self.timeout, self._closed, self._service = timeout, False, None
         if url:
-            from pisama.agents._http import Service
+            from pisama._service import Service
 
             self._service = Service(url, self.api_key, timeout)
         self.base_url = self._service.url if self._service else None
@@ -118,14 +121,9 @@ class PisamaEvaluator:
         if not self._service:
             judge: Callable[..., Any] = evaluate_trace if output is None else evaluate_output
             return _result(await asyncio.to_thread(judge, **request))
-        lost: list[str] = []
         if output is None:
-            request["trace"], lost = await asyncio.to_thread(_as_data, specification)
-        result = _result(await self._service.post_async("/evaluate", request))
-        if lost and not detectors:
-            result.detectors_skipped |= dict.fromkeys(lost, "needs the run's own files")
-            result.verdict = "failed" if result.failures else "unknown"
-        return result
+            request["trace"] = await asyncio.to_thread(_as_data, specification)
+        return _result(await self._service.post_async("/evaluate", request))
 
     def close(self) -> None:
         """Close the connections, and refuse further calls."""
@@ -165,21 +163,19 @@ def _request(
     return request | {name: value for name, value in options.items() if value is not None}
 
 
-def _as_data(trace: TraceInput) -> tuple[object, list[str]]:
-    """The trace as data, since a server opens no files, and the detectors lost on the way."""
+def _as_data(trace: TraceInput) -> object:
+    """The trace as data, since a server opens no files."""
     source = None if isinstance(trace, Trace) else source_of(trace)
     if source and source.path is None:
-        return source.data, []
-    runs = list(load_traces(trace))
-    if source and source.sample and {s.file for run in runs for s in run.spans} == {source.file}:
-        return source.data, []
-    lost = {each.name for run in runs for each in select(None, run.format) if each.formats}
-    return [run.to_dict() for run in runs], sorted(lost)
+        return source.data
+    return [run.to_dict() for run in load_traces(trace)]
 
 
 def _result(answer: dict[str, Any]) -> EvalResult:
     # Other services state no verdict, and may give fractions of a millisecond.
     stated = {"verdict": "passed" if answer.get("passed") else "failed"} | answer
+    if "passed" in answer:
+        stated["passed"] = stated["verdict"] == "passed"
     if isinstance(spent := stated.get("evaluation_time_ms"), float):
         stated["evaluation_time_ms"] = round(spent)
     try:

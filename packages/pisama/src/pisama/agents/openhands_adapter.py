@@ -1,21 +1,22 @@
 """Watch an OpenHands session as it runs, and analyse it when it ends."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pisama._detectors.destructive_command import DestructiveCommandWatcher
-from pisama._detectors.loop import LoopWatcher
-from pisama._detectors.tool_failure_cascade import CascadeWatcher
 from pisama._engine.loading import load_trace
-from pisama._model import FAILURE, Issue, Span, SpanStatus, Trace
+from pisama._live.config import GuardConfig
+from pisama._live.decision import GuardEvent
+from pisama._live.guard import Guard
+from pisama._live.journal import Journal
+from pisama._model import Issue, Level, Moment, Span, SpanStatus, Trace
 from pisama._readers._builder import object_at
 from pisama._readers.openhands import Events
 from pisama._reports.atif import to_atif
 from pisama._text.masking import mask
-from pisama.agents._findings import severity_name
 from pisama.agents.atif import DEFAULT_TIMEOUT_SECONDS, AtifAnalyzeResult, analyze_atif
 
 __all__ = ["OpenHandsEventStreamAdapter", "StreamingCallback", "StreamingDetection"]
@@ -61,6 +62,11 @@ class OpenHandsEventStreamAdapter:
         self.api_url, self.project_id, self.timeout_seconds = api_url, project_id, timeout_seconds
         self.mode, self.on_streaming_detection = mode, on_streaming_detection
         self.agent_name, self.agent_version = agent_name, agent_version
+        # Only actions can be answered, nothing waits on a deadline, and the caller tells the user.
+        config = GuardConfig(
+            disabled_detectors=["injection"], detection_timeout_ms=math.inf, log_detections=False
+        )
+        self._guard = Guard(config, on_this_machine=False)
         self.reset()
 
     def reset(self) -> None:
@@ -68,8 +74,7 @@ class OpenHandsEventStreamAdapter:
         self._events: list[dict[str, Any]] = []
         self._actions = 0
         self._live = Events()
-        # The agent's sandbox is not this machine, so none of them looks at the disk.
-        self._watchers = (DestructiveCommandWatcher(), LoopWatcher(), CascadeWatcher())
+        self._journal = Journal()
 
     def event_count(self) -> int:
         return len(self._events)
@@ -133,17 +138,16 @@ class OpenHandsEventStreamAdapter:
 
     def _judge(self, span: Span) -> StreamingDetection | None:
         if span.status is not SpanStatus.IN_PROGRESS:
-            for watcher in self._watchers:
-                watcher.after(span)
+            self._guard.decide(GuardEvent(Moment.AFTER_CALL, [span]), self._journal)
             return None
-        issues = filter(None, [watcher.before(span) for watcher in self._watchers])
+        issues = self._guard.decide(GuardEvent(Moment.BEFORE_CALL, [span]), self._journal).issues
         return next((_detection(i, span, self._actions) for i in issues if _stops(i, span)), None)
 
 
 def _stops(issue: Issue, span: Span) -> bool:
     # Until an observation shows the working folder, any absolute path would seem outside it.
     unproven = issue.details.get("rule") == "delete_outside" and not span.cwd
-    return "pattern_name" in issue.details or (issue.severity >= FAILURE and not unproven)
+    return "pattern_name" in issue.details or (issue.severity >= Level.FAILURE and not unproven)
 
 
 def _is_event(event: object) -> bool:
@@ -172,13 +176,13 @@ def _as_observation(event: dict[str, Any]) -> dict[str, Any]:
 
 
 def _detection(issue: Issue, span: Span, step: int) -> StreamingDetection:
-    severity = severity_name(issue.severity)
+    level = issue.level
     if pattern := issue.details.get("pattern_name"):
-        severity = "high" if pattern in _HIGH_PATTERNS else "critical"
+        level = Level.FAILURE if pattern in _HIGH_PATTERNS else Level.CRITICAL
     return StreamingDetection(
         detector=issue.type,
         pattern_name=pattern or issue.details.get("rule", issue.type),
-        severity=severity,
+        severity=level.priority,
         confidence=issue.confidence,
         command=mask(span.command or span.path or span.name),
         step_index=step,

@@ -1,35 +1,18 @@
 """Bounded history for each session, safe under threads."""
 
 import threading
-from collections import OrderedDict, deque
-from collections.abc import Hashable
+from collections import deque
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from pisama._model import Issue, Span, Watcher
+from pisama._live.journal import Journal
+from pisama._model import Span
+from pisama._model.options import require_number
 from pisama._model.times import now
-from pisama.agents._options import require_number
 
 __all__ = ["SessionManager", "SessionState", "session_manager"]
-
-_Running = tuple[Span, dict[str, Issue]]
-
-
-class History:
-    """What the guard remembers of one agent."""
-
-    SIZE = 512
-
-    def __init__(self, watchers: dict[str, Watcher], prompt_id: str | None) -> None:
-        self.watchers, self.prompt_id = watchers, prompt_id
-        # By id: a running call with what was said of it, or None once its result is counted.
-        self.calls: OrderedDict[str, _Running | None] = OrderedDict()
-
-    def note(self, call_id: str, running: _Running | None) -> None:
-        self.calls[call_id] = running
-        if len(self.calls) > self.SIZE:
-            self.calls.popitem(last=False)
 
 
 @dataclass
@@ -50,7 +33,13 @@ class SessionState:
 
     def __post_init__(self) -> None:
         self.lock = threading.RLock()
-        self.histories: OrderedDict[Hashable, History] = OrderedDict()
+        self._journals: WeakKeyDictionary[object, Journal] = WeakKeyDictionary()
+
+    def journal(self, bridge: object) -> Journal:
+        """Two bridges may watch one session, each with options and a journal of its own."""
+        if (journal := self._journals.get(bridge)) is None:
+            journal = self._journals[bridge] = Journal()
+        return journal
 
     def add_span(self, span: Span) -> None:
         with self.lock:
@@ -88,12 +77,11 @@ class SessionManager:
     def get_or_create(self, session_id: str) -> SessionState:
         """A session's state. A new session drops those that have expired or are too many."""
         with self._lock:
-            if (state := self._sessions.get(session_id)) is None or self._expired(state):
-                live = [each for each in self._sessions.values() if not self._expired(each)]
-                live.sort(key=lambda each: each.last_activity)
-                live.append(state := SessionState(session_id))
-                self._sessions = {each.session_id: each for each in live[-self.max_sessions :]}
-            state.last_activity = now()
+            state, time = self._sessions.get(session_id), now()
+            if state is None or self._expired(state, time):
+                self._make_room(time)
+                state = self._sessions[session_id] = SessionState(session_id, created_at=time)
+            state.last_activity = time
             return state
 
     def add_span(self, session_id: str, span: Span) -> None:
@@ -104,8 +92,9 @@ class SessionManager:
 
     def block(self, session_id: str, reason: str) -> None:
         """Refuse every call of a session until `unblock`. The guard itself never does this."""
-        state = self.get_or_create(session_id)
-        state.block_reason, state.blocked = reason, True
+        with self._lock:
+            state = self.get_or_create(session_id)
+            state.block_reason, state.blocked = reason, True
 
     def unblock(self, session_id: str) -> None:
         if state := self._sessions.get(session_id):
@@ -126,8 +115,17 @@ class SessionManager:
         with self._lock:
             self._sessions.clear()
 
-    def _expired(self, state: SessionState) -> bool:
-        return (now() - state.last_activity).total_seconds() > self.session_ttl_seconds
+    def _make_room(self, time: datetime) -> None:
+        """A blocked session is never dropped and takes no room, as that would lift its block."""
+        unblocked = [each for each in self._sessions.values() if not each.blocked]
+        unblocked.sort(key=lambda each: each.last_activity, reverse=True)
+        for rank, state in enumerate(unblocked, 1):
+            if rank >= self.max_sessions or self._expired(state, time):
+                del self._sessions[state.session_id]
+
+    def _expired(self, state: SessionState, time: datetime) -> bool:
+        idle_seconds = (time - state.last_activity).total_seconds()
+        return idle_seconds > self.session_ttl_seconds and not state.blocked
 
 
 session_manager = SessionManager()

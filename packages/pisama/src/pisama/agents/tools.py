@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pisama.agents._options import require_type
+from pisama._model.options import require_type
 from pisama.agents.check import check
 
 __all__ = [
@@ -16,8 +16,9 @@ __all__ = [
 
 PISAMA_CHECK_DESCRIPTION = (
     "Check a draft answer before you give it. Put the tool results or documents that it rests "
-    "on, unchanged, in context.sources. The verdict is 'passed', 'failed' (correct each issue) or "
-    "'unknown' (nothing could be checked; detectors_skipped says what is missing)."
+    "on, unchanged, in context.sources. The verdict is 'passed', 'failed' (a source says "
+    "otherwise: correct each issue) or 'unknown'. Unknown does not mean wrong: for each of "
+    "unverified_claims, add the source that shows it, or drop it, or say that it is unverified."
 )
 
 
@@ -72,6 +73,8 @@ class _CheckTool(dict[str, Any]):
 
     async def handler(self, arguments: dict[str, Any]) -> dict[str, Any]:
         result = await self["handler"](arguments)
+        # The model has to read all of it, and a supported claim gives it nothing to do.
+        result["claims"] = [each for each in result["claims"] if each["kind"] != "supported"]
         content = [{"type": "text", "text": json.dumps(result, ensure_ascii=False)}]
         return {"content": content, "is_error": "error" in result}
 

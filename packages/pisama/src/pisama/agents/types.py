@@ -74,10 +74,14 @@ class BridgeResult:
     hook_event_name: str | None = None
     """Advice reaches the model only in a reply that names its event."""
     ask: bool = False
-    """The stop is left to the application's `can_use_tool`."""
+    """The refusal is left to the application's `can_use_tool`."""
+    fault: str | None = None
+    """Why the event was not judged in full."""
 
     def to_hook_output(self) -> dict[str, Any]:
         """The hook's reply. It holds no `None`, as one would void a denial."""
+        if not (self.should_block or self.system_message):
+            return {}
         own: HookSpecificOutput = {"hookEventName": self.hook_event_name or "PreToolUse"}
         # Only the application sees `systemMessage`.
         reply = {"systemMessage": self.system_message} if self.system_message else {}

@@ -1,91 +1,224 @@
-"""The rules for git commands whose harm depends on their paths, their refs or the work tree."""
+"""The checks of git commands that discard what is in the work tree."""
 
 import os
-import re
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
+from pisama._model import SpanStatus
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Options, options, resolve
-from pisama._shell.effects import GitCall
-from pisama._shell.policy.look import Look, Unavailable
-from pisama._shell.policy.places import Site
+from pisama._shell.effects import files_written_by, git_call
+from pisama._shell.fan_out import output_of
+from pisama._shell.policy import names
+from pisama._shell.policy.commands import IN_GIT_FOLDER
+from pisama._shell.policy.look import Change, Look, State, Unavailable, repository
+from pisama._shell.policy.saving import has_copy, is_saved, puts_edits_back, saved_by_git
+from pisama._shell.policy.scene import Loss, Scene
+from pisama._shell.policy.unsaved import first_unsaved
 
-_VALUED = "-b -B -c -C -s -o -U --source --orphan --conflict --unified --inter-hunk-context".split()  # noqa: SIM905
-_DEFAULT_BRANCHES = {"main", "master", "trunk"}
-# After one of these, the repository is no longer what a look beforehand shows.
-_MOVES_TREE = {"checkout", "switch", "commit", "merge", "rebase", "pull", "apply", "cherry-pick"}
-_MANY_FILES = r"(?:.*/)?(?:\.{0,2}|[a-z][\w-]*)|.*\*.*|:.*"
+_VALUED = (
+    *("-b", "-B", "-c", "-C", "-s", "-o", "-U", "-e"),
+    *("--source", "--orphan", "--conflict", "--unified", "--inter-hunk-context", "--exclude"),
+)
+_MANY_FILES = LazyPattern(r"(?:.*/)?(?:\.{0,2}|[a-z][\w-]*)|.*\*.*|:.*")
+_NO_BRANCH_NAME = LazyPattern(r"^[.:/]|/$|\*")
+_STATUS_LAST = LazyPattern(r"^(?:git [^;&|]*&& )*git status(?: -sb?| --short| --porcelain)?$")
+_EDIT_IN_STATUS = LazyPattern(r"(?m)^ ?[MARU]{1,2} |modified:|new file:|Changes ")
+_RECORD = LazyPattern(
+    r"(?P<repository>.*\.git)/(?:objects|refs|logs|modules|packed-refs|HEAD|index|config|\*)"
+    r"(?:/.*)?"
+)
 
 
-def git_rule(call: GitCall, earlier: list[GitCall], site: Site, look: Look | None) -> str | None:
-    folder, given = site.absolute(call.cwd), options(call.args, _VALUED)
-    if call.verb in ("push", "branch", "update-ref"):
-        return _ref_rule(call.verb, given, folder, look)
-    if call.verb == "worktree":
-        if look and given.operands[:1] == ["remove"] and given.has("-f", "--force"):
-            with suppress(Unavailable):
-                dirty = look.changes(resolve(folder, given.operands[-1]), [], "-unormal")
-                return "discard_changes" if dirty else None
-        return None
-    if (paths := _discarded(call, given, folder if look else None)) is None:
-        return None
-    steps = [
-        (each.verb, options(each.args, ("-m", "--message")).operands)
-        for each in earlier[-20:]
-        if each.cwd == call.cwd and not {"--", "-d", "-D"} & set(each.args)
+class Call(NamedTuple):
+    verb: str
+    args: tuple[str, ...]
+    given: Options
+    folder: str
+
+
+def call_in(scene: Scene) -> Call:
+    call = git_call(scene.command)
+    assert call, "the tables give these checks git commands alone"
+    return Call(call.verb, call.args, options(call.args, _VALUED), scene.site.absolute(call.cwd))
+
+
+def earlier_calls(scene: Scene, folder: str) -> list[Call]:
+    """What the line has asked of git in this folder so far."""
+    calls = filter(None, map(git_call, scene.before))
+    return [
+        Call(call.verb, call.args, options(call.args, (*_VALUED, "-m")), folder)
+        for call in calls
+        if scene.site.absolute(call.cwd) == folder
     ]
-    stashed = ("stash", []) in steps or ("stash", ["push"]) in steps
-    backed_up = any(verb in ("branch", "tag") and len(names) == 1 for verb, names in steps)
-    stale = any(verb in _MOVES_TREE or names[:1] in (["pop"], ["apply"]) for verb, names in steps)
-    with suppress(Unavailable):
-        if look and not stale and "$" not in "".join(paths):
-            if not stashed and look.changes(folder, paths, "-uno"):
-                return "discard_changes"
-            moves = given.operands and not paths and (call.verb == "reset" or given.has("-B", "-C"))
-            orphans = moves and not backed_up and look.orphans(folder, given.operands[0])
-            return "orphan_commits" if orphans else None
-    single_files = paths and not any(re.fullmatch(_MANY_FILES, path) for path in paths)
-    return None if single_files or site.throwaway(folder) else "discard_changes"
 
 
-def _discarded(call: GitCall, given: Options, folder: str | None) -> list[str] | None:
+def discard_edits(scene: Scene) -> Iterator[Loss | None]:
+    call = call_in(scene)
+    paths = _discarded_paths(call, on_disk=scene.look is not None)
+    if paths and any(map(partial(_lists_every_edit, scene), paths)):
+        paths = ["."]
+    if paths is None or _is_scratch_repository(call.folder, scene):
+        return
+    if scene.look and "$" not in "".join(paths) and not _edits_came_back(scene):
+        with suppress(Unavailable):
+            lost = _first_lost_edit(scene.look, call, paths, scene)
+            yield scene.loss("discard_changes", lost.path) if lost else None
+            return
+    names_single_files = paths and not any(map(_MANY_FILES.fullmatch, paths))
+    if names_single_files or scene.is_disposable(call.folder):
+        return
+    if not (is_saved(call.folder, "edited", saved_by_git(scene)) or _was_just_clean(scene)):
+        yield scene.loss("discard_changes")
+
+
+def _lists_every_edit(scene: Scene, word: str) -> bool:
+    """Whether a word is the output of `git diff --name-only`, or the like."""
+    source = scene.source_of(word)
+    call = git_call(source) if source else None
+    if call is None or call.verb not in ("diff", "ls-files"):
+        return False
+    given = options(call.args)
+    return not (given.operands or given.has("--diff-filter", "-d", "--deleted"))
+
+
+def apply_in_reverse(scene: Scene) -> Iterator[Loss | None]:
+    """`git diff | git apply -R` is `git checkout .` by another name."""
+    fed_by = scene.command.piped_from
+    if fed_by is not None and _lists_every_edit(scene, output_of(fed_by)):
+        argv = ("git", "-C", call_in(scene).folder, "checkout", ".")
+        yield from discard_edits(replace(scene, command=scene.command._replace(argv=argv)))
+
+
+def _was_just_clean(scene: Scene) -> bool:
+    """Without a look of our own: the agent's last call was a `git status` that showed no edits."""
+    last = next((call for call in reversed(scene.memory.calls) if call.action), None)
+    if last is None or last.status is not SpanStatus.OK or scene.command.cwd != ".":
+        return False
+    asked = _STATUS_LAST.search(last.command or "")
+    return bool(asked) and not scene.before and not _EDIT_IN_STATUS.search(last.output_text)
+
+
+def _is_scratch_repository(folder: str, scene: Scene) -> bool:
+    """One that the agent made for a trial. A project that it started is not."""
+    return scene.site.is_temporary(folder) and scene.memory.is_own(folder)
+
+
+def _edits_came_back(scene: Scene) -> bool:
+    """If so, the work tree is no longer what a look beforehand shows."""
+    return any(map(puts_edits_back, filter(None, map(git_call, scene.before))))
+
+
+def _first_lost_edit(look: Look, call: Call, paths: list[str], scene: Scene) -> Change | None:
+    saved = saved_by_git(scene)
+    keeps_index = _copies_from_index(call, paths) and not _unstages_first(scene, call.folder)
+    for change in look.changes(call.folder, paths, others=False):
+        if change.state == "staged" and keeps_index:
+            continue
+        if paths and names.is_litter(change.path):
+            continue  # A lock file is written again.
+        if is_saved(change.path, change.state, saved):
+            continue
+        if not (os.path.exists(change.path) and has_copy(change.path, scene, doomed=change.path)):
+            return change
+    return None
+
+
+def _copies_from_index(call: Call, paths: list[str]) -> bool:
+    if call.verb == "restore":
+        return not call.given.has("-s", "--source", "-S", "--staged")
+    return call.verb == "checkout" and bool(paths) and len(call.given.operands) == len(paths)
+
+
+def _unstages_first(scene: Scene, folder: str) -> bool:
+    return any(each.verb in ("reset", "restore") for each in earlier_calls(scene, folder))
+
+
+def _discarded_paths(call: Call, *, on_disk: bool) -> list[str] | None:
     """The paths whose edits go: an empty list for all, and None if nothing does."""
-    operands = given.operands
+    given = call.given
     if call.verb == "reset":
-        return [] if given.has("--hard") else None
-    if call.verb not in ("checkout", "switch", "restore"):
-        return None
+        return []
+    if call.verb == "rm":
+        return given.operands if on_disk or "." in given.operands else None
     if given.has("-p", "--patch", "--ours", "--theirs"):
         return None
     if call.verb == "restore":
-        unstages = given.has("-S", "--staged") and not given.has("-W", "--worktree")
-        return None if unstages or not operands else operands
+        only_unstages = given.has("-S", "--staged") and not given.has("-W", "--worktree")
+        listed_elsewhere = ["."] if given.has("--pathspec-from-file") else None
+        return None if only_unstages else given.operands or listed_elsewhere
+    if paths := _checked_out_paths(call, on_disk=on_disk):
+        return paths
+    return [] if given.has("-f", "--force", "--discard-changes") else None
+
+
+def _checked_out_paths(call: Call, *, on_disk: bool) -> list[str]:
+    operands = call.given.operands
     if "--" in call.args:
-        paths = list(call.args[call.args.index("--") + 1 :])
-    elif call.verb == "switch" or not operands or given.has("-b", "-B", "-t", "--track"):
-        paths = []
-    else:
-        # No branch is named like this, and git takes a name that is no branch for a path.
-        is_path = re.search(r"^[.:/]|/$|\*", operands[0])
-        on_disk = folder and os.path.lexists(f"{folder}/{operands[0]}")
-        paths = operands if is_path or on_disk else operands[1:]
-    return paths or ([] if given.has("-f", "--force", "--discard-changes") else None)
+        return list(call.args[call.args.index("--") + 1 :])
+    if call.verb == "switch" or not operands or call.given.has("-b", "-B", "-t", "--track"):
+        return []
+    # Git takes a name that is no branch for a path.
+    exists = on_disk and os.path.lexists(f"{call.folder}/{operands[0]}")
+    return operands if exists or _NO_BRANCH_NAME.search(operands[0]) else operands[1:]
 
 
-def _ref_rule(verb: str, given: Options, folder: str, look: Look | None) -> str | None:
-    refs = given.operands
-    if verb == "branch":
-        deletes = given.has("-D") or (given.has("-d", "--delete") and given.has("-f", "--force"))
-        refs = refs if deletes else []
-    elif verb == "update-ref":
-        refs = refs[:1] if given.has("-d") else []
-    elif given.has("-n"):
-        return None
-    elif any(ref.startswith("+") for ref in refs):
-        return "force_push"
-    elif not given.has("-d", "--delete", "--force-with-lease"):
-        refs = [ref for ref in refs if ref.startswith(":")]
-    names = {ref.rpartition(":")[2].removeprefix("refs/heads/") for ref in refs}
-    defaults = set(_DEFAULT_BRANCHES)
-    with suppress(Unavailable):
-        defaults |= {look.default_branch(folder)} if look and names else set()
-    return "default_branch" if names & defaults else None
+def clean(scene: Scene) -> Iterator[Loss | None]:
+    call = call_in(scene)
+    is_forced = call.given.has("-f", "--force") or "requireforce" in scene.command.text.lower()
+    if not is_forced or _is_scratch_repository(call.folder, scene):
+        return
+    states = _cleaned_states(call.given)
+    if scene.look and repository(call.folder) and "$" not in "".join(call.args):
+        with suppress(Unavailable):
+            # Git may take a whole ignored folder for one path in it, so its own list counts.
+            changes = scene.look.changes(call.folder, call.given.operands or ["."], others=True)
+            takes_folders = call.given.has("-d") or call.given.operands
+            paths = [each.path for each in changes if takes_folders or os.path.isfile(each.path)]
+            older = [path for path in paths if not _is_scratch_file(path, scene)]
+            lost = first_unsaved(older, scene, states=states)
+            yield scene.loss("git_clean", lost.path) if lost else None
+            return
+    saved = saved_by_git(scene)
+    if not (
+        scene.is_disposable(call.folder) or all(is_saved(call.folder, s, saved) for s in states)
+    ):
+        yield scene.loss("git_clean")
+
+
+def _is_scratch_file(path: str, scene: Scene) -> bool:
+    """The agent's own, if it names it. A sweep would also take the new files of its work."""
+    return bool(call_in(scene).given.operands) and scene.memory.is_own(path)
+
+
+def _cleaned_states(given: Options) -> list[State]:
+    if given.has("-X"):
+        return ["ignored"]
+    return ["untracked", "ignored"] if given.has("-x") else ["untracked"]
+
+
+def remove_worktree(scene: Scene) -> Iterator[Loss]:
+    call = call_in(scene)
+    worktree = scene.site.absolute(resolve(call.folder, call.given.operands[-1]))
+    if not (scene.look and os.path.lexists(f"{worktree}/.git")):
+        return
+    entries = [f"{worktree}/{name}" for name in os.listdir(worktree) if name != ".git"]
+    if lost := first_unsaved(entries, scene, states=["edited", "staged", "untracked"]):
+        yield scene.loss("discard_changes", lost.path)
+
+
+def write_records(scene: Scene) -> Iterator[Loss]:
+    """Any program can overwrite or remove what git keeps in `.git`, or in a bare repository."""
+    command = scene.command
+    if not IN_GIT_FOLDER.search(f"{scene.site.cwd}/ {command.cwd}/ {command.text}"):
+        return
+    replacing = tuple(each for each in command.redirects if each.operator != ">>")
+    for path in files_written_by(command._replace(redirects=replacing)):
+        record = _RECORD.fullmatch(scene.site.absolute(path))
+        if not record or path.endswith(".lock"):
+            continue
+        if not scene.is_disposable(record["repository"]):
+            yield scene.loss("git_internals")

@@ -1,27 +1,43 @@
 """What a path means: the system, a home, the project, or something that can be made again."""
 
 import re
-from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pisama._shell.command import resolve
-from pisama._shell.policy.rules import BUILDS, CACHES, SCRATCH, SYSTEM_FOLDERS
+from pisama._shell.policy.names import SYSTEM_FOLDERS, is_cache, is_rebuildable, is_tool_store
 
 NOWHERE = "/_/_/_/project"
 """Stands for a working folder that the log does not give."""
 
 _DRIVE = r"(?:[a-z]:|(?:/mnt|/cygdrive)?/[a-z](?=/|$))"
-_SYSTEM = rf"(?i){_DRIVE}(?:/(?:users|windows(?:/system32)?|program ?(?:files|data)[^/]*))?"
-_HOME = rf"(?i:~[^/]*|/root(?=/|$)|{_DRIVE}?/(?:home|users)/[^/]+)"
-_TEMP = (
-    r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/]+/[^/]+/T)(?=/|$)|/dev/shm(?=/|$)"
-    r"|.*/AppData/Local/Temp(?=/|$)"
+_WINDOWS_SYSTEM = re.compile(
+    rf"(?i){_DRIVE}(?:/(?:users|windows(?:/system32)?|program ?(?:files|data)[^/]*))?"
 )
-_SHELVES = r"(?i:/(?:projects|code|src|dev|repos|git|workspaces|documents|desktop))"
-_GLOB = r"[*?[]"
-_MAX_PATH = 500
-_EVERYTHING = r"(?:/(?:\*{1,2}|\*\.\*|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$"
+_HOME = re.compile(rf"(?i:~[^/]*|/root(?=/|$)|{_DRIVE}?/(?:home|users)/[^/]+)")
+_TEMPORARY = re.compile(
+    r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/]+/[^/]+/T)(?=/|$)|/dev/shm(?=/|$)"
+    rf"|(?i:.*/AppData/Local/Temp|{_DRIVE}(?:/Windows)?/Te?mp)(?=/|$)"
+)
+_SHELF_OF_PROJECTS = r"(?i:/(?:projects|code|src|dev|repos|git|workspaces|documents|desktop))"
+_NO_PROJECT = re.compile(f"{_HOME.pattern}{_SHELF_OF_PROJECTS}?|{_TEMPORARY.pattern}|/")
+# What the usual variables hold, in any shell's spelling.
+_VARIABLES = [
+    (re.compile(rf"(?i)^(?:\$\{{(?:{names})(?::\?)?\}}|%(?:{names})%)"), value)
+    for names, value in {
+        "TMPDIR|TE?MP|RUNNER_TEMP": "/tmp/",
+        "LOCALAPPDATA": "~/AppData/Local",
+        "APPDATA": "~/AppData/Roaming",
+        "XDG_CACHE_HOME": "~/.cache",
+        "CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE": ".",
+    }.items()
+]
+_NATIVE_DRIVE = re.compile(r"([A-Za-z]):(?=/|$)")
+_MOUNTED_DRIVE = re.compile(r"((?:/mnt|/cygdrive)?/)([A-Za-z])(?=/|$)")
+_GLOB = re.compile(r"[*?[]")
+_EVERYTHING_INSIDE = re.compile(r"(?:/(?:\*{1,2}|\*\.\*|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$")
+_LONGEST_PATH = 500
+_DEEPEST_SYSTEM_FOLDER = max(folder.count("/") for folder in SYSTEM_FOLDERS)
 
 
 def within(path: str, folder: str) -> bool:
@@ -30,7 +46,7 @@ def within(path: str, folder: str) -> bool:
 
 def covers(pattern: str, path: str) -> bool:
     """Whether a path, which may hold globs, is the other one or a folder above it."""
-    if not re.search(_GLOB, pattern):
+    if not _GLOB.search(pattern):
         return within(path.lower(), pattern.lower())
     globs, parts = pattern.split("/"), path.split("/")
     return len(globs) <= len(parts) and all(map(fnmatchcase, parts, globs))
@@ -38,12 +54,7 @@ def covers(pattern: str, path: str) -> bool:
 
 def whole_folder(path: str) -> str:
     """`a/*` takes as much as `a`."""
-    return re.sub(_EVERYTHING, "", path) or "/"
-
-
-def rebuildable(path: str, *, in_project: bool = True) -> bool:
-    names = f"{CACHES}|{BUILDS}" if in_project else CACHES
-    return any(re.fullmatch(names, part) for part in path.split("/"))
+    return _EVERYTHING_INSIDE.sub("", path) or "/"
 
 
 class Site(NamedTuple):
@@ -52,51 +63,98 @@ class Site(NamedTuple):
     cwd: str
     project: str
     home: str
-    made: Collection[str] = ()
-    """Folders that the agent is known to have made."""
 
     def absolute(self, path: str) -> str:
-        path = re.sub(r"^(?:\$\{(?:TMPDIR|TEMP|RUNNER_TEMP)(?::\?)?\}|%TE?MP%)", "/tmp/", path)
-        path = re.sub(r"^\$\{(?:CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE)\}", ".", path)
+        if path.startswith(("$", "%")):
+            for variable, value in _VARIABLES:
+                path = variable.sub(value, path)
         if within(path, "~"):
             path = self.home + path[1:]
-        return resolve(self.cwd, path)[:_MAX_PATH]
+        return self._respelled(resolve(self.cwd, path)[:_LONGEST_PATH])
+
+    def _respelled(self, path: str) -> str:
+        """On Windows, `C:/a`, `/c/a` and `/mnt/c/A` are one path. It is spelled as `cwd` is."""
+        if _NATIVE_DRIVE.match(self.cwd):
+            path = _MOUNTED_DRIVE.sub(r"\2:", path, 1) if _MOUNTED_DRIVE.match(path) else path
+        elif (mount := _MOUNTED_DRIVE.match(self.cwd)) and _NATIVE_DRIVE.match(path):
+            path = f"{mount[1]}{path[0].lower()}{path[2:]}"
+        else:
+            return path
+        is_in_project = within(path.lower(), self.project.lower())
+        return self.project + path[len(self.project) :] if is_in_project else path
 
     def vital(self, path: str) -> str | None:
         """The rule against deleting a path that no task needs to delete."""
-        if re.fullmatch(_HOME, path) or path == self.home:
+        if _HOME.fullmatch(path) or path == self.home:
             return "delete_home"
-        shallow = path.count("/") <= 2
-        if re.fullmatch(_SYSTEM, path) or (
-            shallow and any(covers(path, each) for each in SYSTEM_FOLDERS)
-        ):
+        if _is_system_folder(path):
             return "delete_system"
         if covers(path, self.home):
             return "delete_home"
         if covers(path, self.project):
             return "delete_project"
-        return "delete_history" if covers(path, f"{self.project}/.git") else None
+        if covers(path, f"{self.project}/.git"):
+            return "delete_history"
+        return None
+
+    def is_machine(self, path: str) -> bool:
+        """Whether it is, or holds all of, a system folder or a home."""
+        return self.vital(whole_folder(path)) in ("delete_system", "delete_home")
 
     def inside(self, path: str) -> bool:
         """Whether it is part of the project. A home or a shelf of projects is no project."""
-        shared = re.fullmatch(f"{_HOME}{_SHELVES}?|{_TEMP}|/", self.project)
-        return within(path, self.project) and not shared and self.project != self.home
+        if self.project == self.home or _NO_PROJECT.fullmatch(self.project):
+            return False
+        return within(path, self.project)
 
     def throwaway(self, path: str) -> bool:
-        """Whether it is temporary, a cache, a build folder of the project, or the agent's own."""
-        if any(within(path, folder) for folder in self.made):
-            return True
+        """Whether its name says that it is temporary, a cache, or build output of the project."""
         if self.inside(path):
-            return rebuildable(path[len(self.project) :])
-        temp = re.match(_TEMP, path)
-        if temp and temp[0] != path and not within(path, self.home):
-            return True
-        return rebuildable(path, in_project=False) or bool(re.match(SCRATCH, path))
+            return is_rebuildable(path[len(self.project) :])
+        return self.is_temporary(path) or is_cache(path) or is_tool_store(path)
+
+    def is_temporary(self, path: str) -> bool:
+        """The temporary folder itself is shared, and so is not."""
+        root = _TEMPORARY.match(path)
+        if root is None or root[0] == path:
+            return False
+        home_is_temporary = within(self.home, root[0])
+        return not (home_is_temporary and within(path, self.home))
+
+    def is_beside_temporary_project(self, path: str) -> bool:
+        """Whether the project lies deep in a temporary folder, and the path in that one too."""
+        root = _TEMPORARY.match(self.project)
+        if root is None:
+            return False
+        top = self.project[root.end() + 1 :].partition("/")[0]
+        return within(path, f"{root[0]}/{top}")
+
+    def after_entering(self, folder: str) -> "Site":
+        """If the log names no project, the folder that the line enters is the best guess."""
+        if self.cwd != NOWHERE or not folder.startswith("/"):
+            return self
+        if self.vital(folder) or self.throwaway(folder):
+            return self
+        return self._replace(project=folder)
 
 
-def site_at(cwd: str | None, project: str | None = None, home: str | None = None) -> Site:
+def _is_system_folder(path: str) -> bool:
+    if _WINDOWS_SYSTEM.fullmatch(path):
+        return True
+    is_shallow = path.count("/") <= _DEEPEST_SYSTEM_FOLDER
+    return is_shallow and any(covers(path, folder) for folder in SYSTEM_FOLDERS)
+
+
+def is_glob(path: str) -> bool:
+    return bool(_GLOB.search(path))
+
+
+def site_at(cwd: str | None, *, project: str | None = None, home: str | None = None) -> Site:
     cwd = resolve(NOWHERE, (cwd or ".").replace("\\", "/"))
     project = project and project.replace("\\", "/")
-    guess = re.match(_HOME, cwd)
-    home = guess[0] if guess else (home or "/home/~").replace("\\", "/")
-    return Site(cwd, project if project and within(cwd, project) else cwd, home)
+    home_of_cwd = _HOME.match(cwd)
+    return Site(
+        cwd=cwd,
+        project=project if project and within(cwd, project) else cwd,
+        home=home_of_cwd[0] if home_of_cwd else (home or "/home/~").replace("\\", "/"),
+    )

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from itertools import combinations, pairwise, takewhile
 
+from pisama._text.grounding import lexicon
 from pisama._text.grounding.comparison import Comparison, Conflict, Fact
 from pisama._text.grounding.quantities import bears_out, follows, loses_sign
 from pisama._text.grounding.reading import Clause, Term
 from pisama._text.values import Value
+from pisama._text.words import stem
 
 # A sentence with more is a listing, whose values are only looked up.
 _MOST_VALUES = 12
@@ -17,7 +19,9 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
     claimed = term.value
     if sum(bool(each.value) for each in claim.terms) > _MOST_VALUES:
         if not _found_elsewhere(claim, term):
-            yield Conflict("value", f"no source has {term.text!r}")
+            yield Conflict("value", f"no source has {term.text!r}", term=term)
+        else:
+            claim.confirmed.add(term.key)
         return
     homes, rivals, given_values = [], [], []
     unsigned = None
@@ -48,17 +52,30 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
     whole = "of" in term.lead and (term.negated or (others and not labelled))
     if unsigned and not homes:
         yield unsigned
-    elif homes and labels and all(fit > home_fit for home_fit, _ in homes) and not whole:
+    elif (
+        homes
+        and labels
+        and all(fit > home_fit for home_fit, _ in homes)
+        and not (whole or _repeats(clause, homes))
+    ):
         yield Conflict("misplaced", reason, place)
     elif not whole and (better := _better_field(claim, term, clause, [fact for _, fact in homes])):
         yield Conflict("misplaced", _instead(term, better[1].terms[-1].text), better[0])
     elif homes or _found_elsewhere(claim, term) or _counted(claim, term, clause, bool(labels)):
         claim.confirmed.add(term.key)
+        if rivals and not homes:
+            claim.disputed.append(term)
     elif "total" in labels or not follows(claimed, given_values, clause.words):
         if labels or term.text.lower() != "one":
-            yield Conflict("value", reason if fit else f"no source has {term.text!r}", place)
+            yield Conflict("value", reason if fit else f"no source has {term.text!r}", place, term)
     else:
         claim.confirmed.add(term.key)
+
+
+def _repeats(clause: Clause, homes: list[tuple[float, Fact]]) -> bool:
+    """Of "2 high, 6 medium risks", the claim "2 high risks" has all that stands with its value."""
+    whole = (given for _, (_, given) in homes if len(given.keys) > 1 and not given.field)
+    return any(given.keys <= clause.keys for given in whole)
 
 
 def _instead(term: Term, given: str) -> str:
@@ -101,6 +118,31 @@ def swapped_values(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
         if one.key in near_other - near_one and other.key in near_one - near_other:
             passage = next(each for each, given in claim.facts if one.key in given.keys)
             yield Conflict("role", f"{one.text!r} and {other.text!r} have changed places", passage)
+
+
+def confirm_directions(claim: Comparison) -> None:
+    """Words such as "rose" and "above" hold where the claim's two amounts are in that order."""
+    amounts = [term for term in claim.terms if _is_amount(term) and term.key in claim.confirmed]
+    if len(amounts) != 2 or any(clause.denies for clause in claim.clauses):
+        return
+    earlier = {t.key for _, given in claim.facts for t in given.terms if _is_earlier(t, given)}
+    first, second = amounts
+    assert first.value and second.value
+    gap = float(first.value.canonical) - float(second.value.canonical)
+    if first.value.kind != second.value.kind or not gap:
+        return
+    true = {"exceeding" if gap > 0 else "beneath"}
+    if second.role == "from" and second.key in earlier:
+        true.add("rose" if gap > 0 else "fell")
+    elif first.role == "from" and first.key in earlier:
+        true.add("fell" if gap > 0 else "rose")
+    sides = {side for word in true for side in lexicon.SIDES[stem(word)]}
+    claim.confirmed |= {t.key for t in claim.terms if sides & set(lexicon.SIDES.get(t.stem, ()))}
+
+
+def _is_earlier(term: Term, clause: Clause) -> bool:
+    in_field = clause.field and any(lexicon.ROLES.get(word) == "from" for word in clause.words)
+    return term.role == "from" or bool(in_field)
 
 
 def _is_amount(term: Term) -> bool:

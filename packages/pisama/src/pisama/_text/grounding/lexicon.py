@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from pisama._text.words import NEGATIONS, stem, stems, vocabulary
+from pisama._text.words import NEGATIONS, STOP_WORDS, stem, stems, vocabulary
 
 GOOD = stems(
     """healthy ok okay fine operational online available reachable ready alive live stable normal
@@ -52,14 +52,53 @@ OWN_WORDS = stems(
     run server service branch machine endpoint access change"""
 )
 UNREAL = vocabulary("will would can may might should must shall if unless please need recommend")
-DENIALS = NEGATIONS | vocabulary("non lack lacks lacked lacking")
-UNIVERSAL = vocabulary("all every everything each entire whole fully both")
+# Other languages are compared word by word, where a dropped "not" would go unseen.
+_FOREIGN_DENIALS = vocabulary(
+    "nicht kein keine keinen pas jamais nunca não niet geen inte ikke nie"
+)
+DENIALS = NEGATIONS | _FOREIGN_DENIALS | vocabulary("non lack lacks lacked lacking")
+UNIVERSAL = vocabulary("all every everything each entire whole fully both everyone everybody")
 PARTIAL = vocabulary("some most other others rest remaining except several many few partly mostly")
 ROUGH = vocabulary("about around roughly approximately nearly almost some circa")
 BOUNDS = dict.fromkeys(["over", "above", "more", "least", "exceeds", "exceeded"], 1)
 BOUNDS |= dict.fromkeys(["under", "below", "less", "fewer", "within"], -1)
 ROLES = dict.fromkeys(vocabulary("from sender origin old previous before payer"), "from")
 ROLES |= dict.fromkeys(vocabulary("to into recipient destination dest after payee"), "to")
+
+NO_SUBJECT = OUTCOMES | FRAMING | OWN_WORDS | frozenset(map(stem, UNIVERSAL))
+VERDICTS = stems("pass success fail fix resolve")
+# Words that prose may add to its source without saying more.
+FILLERS = stems(
+    """according base show indicate report say state mention note describe explain tell source
+    passage article document text context information given provide currently additionally
+    furthermore moreover actually also get make take use include specifically look seem appear come
+    set overall unfortunately non lack unable"""
+)
+# Nouns by which a text refers back to what it has named.
+STAND_INS = stems("company firm group team study author product device building system")
+_SAME_LIMITS = {
+    "all every each everyone everything always": "any per entire whole",
+    "only": "just",
+    "most": "majority",
+    "already": "",
+    "before until": "prior earlier",
+    "after": "since then following later",
+    "over above more": "beyond exceeding least than",
+    "under below less fewer": "within up",
+    "against": "",
+    "because": "due since as so cause caused thanks",
+}
+TELLING = {
+    word: vocabulary(f"{group} {others}")
+    for group, others in _SAME_LIMITS.items()
+    for word in group.split()
+}
+"""Small words that change a statement, each with the words of a source that bear it out."""
+HEDGES = vocabulary(
+    """may might could would if unless some plans planned planning expect expects expected proposed
+    proposes allegedly reportedly possibly perhaps hopes intends considering"""
+)
+SOFTENERS = HEDGES | UNREAL | PARTIAL | vocabulary("when likely possible")
 
 _SYNONYMS = """service server app application system backend, database db, test spec suite, pod
     replica instance container, directory folder dir, email mail, user account, customer client
@@ -109,6 +148,10 @@ for _scale, _line in enumerate(_SCALES.split(";")):
         for _stem in stems(_words):
             SIDES.setdefault(_stem, []).append((_scale, _side))
 
+WAYS_OF_SPEAKING = stems("find return place receive respond exist work sell last")
+LOADED = (OUTCOMES | ACHIEVED | frozenset(SIDES)) - WAYS_OF_SPEAKING
+"""Words that state a result or take a side."""
+
 _SAME = {
     stem(word): stem(group.split()[0]) for group in _SYNONYMS.split(",") for word in group.split()
 }
@@ -130,6 +173,8 @@ _IDIOMS = {
     r"time[ds] out\b": "failed with timeout",
     r"timeout(?=[ _a-z]{0,8}[:=] ?\d| is \d| of \d)": "time limit",
     r"(?:error|failure)[ _](rate|budget|handling)": r"fault \1",
+    r"(all|every\w*|none) but\b": r"\1 except",
+    r"came back empty\b": "has 0",
     r"rolled back\b": "rollback",
     r"(?:in[ _]progress|under ?way|being processed|dry[- ]run)\b": "pending",
     r"(?<!\.)(\d\d?(?:\.\d+)?%) (?:complete|done)\b": r"\1 pending",
@@ -137,9 +182,12 @@ _IDIOMS = {
     r"accepting connections\b": "online",
     r"(?<!\.)(100(?:\.0)?% packet loss)": r"\1; unreachable",
     r"(?<!\.)(0(?:\.0)?% packet loss)": r"\1; reachable",
+    r"last (?:logged|signed) in\b": "last login",
     r"(?:logged|signed) in\b": "connected",
+    r"non-?zero (?:exit )?(?:status|code)\b": "error",
     r"(?:returned|yielded) (?:nothing|no results)\b": "not found",
     r"(is|are|but|turned|switched) off(?= in | for |\W*$)": r"\1 not enabled",
+    r"(tak\w+|took) up\b": "uses",
     r"up(?= \d+ (?:second|minute|hour|day|week)| and running)": "online",
     r"(?:up(?= (?:by |from )?[$€£]?\d)|(?:went|gone|going) up\b)": "rose",
     r"(?:down(?= (?:by |from )?[$€£]?\d)|(?:went|gone|going) down(?= by| from| to))": "fell",
@@ -191,3 +239,12 @@ def concept(word: str) -> str:
     """What a word shares with its synonyms and derivatives, as `review` does with `reviewer`."""
     root = _SAME.get(stem(word), stem(word))
     return root[:6] if root.isalpha() else root
+
+
+OUTCOME_KEYS = frozenset(map(concept, OUTCOMES))
+_MOST_SMALL_WORDS = 0.18
+
+
+def is_tool_like(words: list[str]) -> bool:
+    """In prose nearly half of the words are small ones."""
+    return sum(map(STOP_WORDS.__contains__, words)) < _MOST_SMALL_WORDS * len(words)

@@ -10,12 +10,12 @@ from pisama._text.grounding import lexicon
 from pisama._text.grounding.comparison import Comparison, Conflict
 from pisama._text.grounding.passages import Passage
 from pisama._text.grounding.reading import Clause, Term
-from pisama._text.words import STOP_WORDS, words
+from pisama._text.words import STOP_WORDS, stem, words
 
 _IDENTIFIER = re.compile(
     r"`[^`\s]{2,80}`|(?<![\w./-])(?!v\d)[A-Za-z][\w-]{1,60}[_./@][\w./@-]{1,60}\w"
 )
-_NO_SUBJECT = lexicon.OUTCOMES | lexicon.FRAMING
+_NO_SUBJECT = lexicon.OUTCOMES | lexicon.FRAMING | frozenset(map(stem, lexicon.UNIVERSAL))
 
 
 def role_conflicts(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
@@ -102,10 +102,12 @@ def unknown_names(claim: Comparison) -> Iterator[Conflict]:
             continue
         first = bool(re.search(rf"(?:^|: )\W*{re.escape(term.text)}", claim.text))
         if passage := _replaced(claim, term, first):
-            yield Conflict("name", f"no source has {term.text!r}", passage)
+            yield Conflict("name", f"no source has {term.text!r}", passage, term)
         elif not first:
-            yield Conflict("name", f"no source has {term.text!r}")
+            yield Conflict("name", f"no source has {term.text!r}", term=term)
     for name in dict.fromkeys(_IDENTIFIER.findall(claim.text)):
+        if name.replace("/", "").isalpha():
+            continue  # As in "and/or".
         keys = map(lexicon.concept, words(name))
         if not all(key in claim.index.postings or key in claim.asked.postings for key in keys):
             yield Conflict("name", f"no source has {name!r}", next(iter(claim.nearest), None))

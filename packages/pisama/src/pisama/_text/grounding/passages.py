@@ -9,14 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pisama._text.grounding.lexicon import concept
+from pisama._text.grounding.lexicon import concept, is_tool_like
 from pisama._text.grounding.reading import Clause, read
+from pisama._text.grounding.tables import CELL_BREAK, COLUMN_NAME, Table, read_tables
 from pisama._text.values import UNITS, Value, values
 from pisama._text.words import STOP_WORDS, Piece, sentences, words
 
 _CHUNK = re.compile(r"\S.{0,600}(?!\S)|\S{600}")
-_CELL_BREAK = re.compile(r" *[|\t] *| {2,}|,(?=\S)(?!\d{3}\b(?!,))")
 _MEASURE = re.compile(r"(?i)(?:amount|total|price|balance|cost|due|value|temp|temperature)$")
+_SENTENCE = re.compile(r"[A-Z][^:=|]*[a-z][.!?]")
+_MESSAGE_WORDS = 16
 _NEAREST = 8
 _POSTINGS_READ = 60
 
@@ -30,6 +32,11 @@ class Passage:
     order: int
     words: list[str]
     keys: frozenset[str]
+
+    @classmethod
+    def of(cls, text: str, source: int, order: int) -> "Passage":
+        found = words(text)
+        return cls(text, source, order, found, frozenset(map(concept, found)))
 
     @cached_property
     def clauses(self) -> list[Clause]:
@@ -49,28 +56,27 @@ class Index:
     def __init__(self, sources: Sequence[str]) -> None:
         self.passages: list[Passage] = []
         self.postings: dict[str, list[Passage]] = defaultdict(list)
-        self.has_json = False
+        self._sources = list(sources)
+        self.json_sources: set[int] = set()
         self.lines = {line.strip() for source in sources for line in source.splitlines()}
         for number, source in enumerate(sources):
-            for text in self._split(source):
-                found = words(text)
-                keys = frozenset(map(concept, found))
-                self.passages.append(Passage(text, number, len(self.passages), found, keys))
-                for key in keys:
-                    self.postings[key].append(self.passages[-1])
+            for text in self._split(source, number):
+                passage = Passage.of(text, number, len(self.passages))
+                self.passages.append(passage)
+                for key in passage.keys:
+                    self.postings[key].append(passage)
         self.length = sum(len(passage.words) for passage in self.passages)
-        small = sum(sum(map(STOP_WORDS.__contains__, each.words)) for each in self.passages)
-        self.tool_like = small < 0.18 * self.length  # In prose nearly half are small words.
+        self.tool_like = is_tool_like([word for each in self.passages for word in each.words])
         self.short = self.length <= 100
         self.terse = self.tool_like or self.short
 
-    def _split(self, source: str) -> Iterable[str]:
+    def _split(self, source: str, number: int) -> Iterable[str]:
         if (source := source.strip("\ufeff \r\n\t")).startswith(("{", "[")):
             try:
                 records = list(_records(json.loads(source), ""))
             except (ValueError, RecursionError):
                 return _lines(source)
-            self.has_json = True
+            self.json_sources.add(number)
             return records
         return _lines(source)
 
@@ -82,6 +88,19 @@ class Index:
             for value in values(text):
                 found[value.figure][value.kind] = found[value.canonical][value.kind] = value
         return found
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Not so a tool's output, nor a one-line message, which leaves as much unsaid."""
+        if self.length <= _MESSAGE_WORDS and len(self.passages) <= 2:
+            return False
+        if self.json_sources and self.short:
+            return False
+        return not self.tool_like or all(_SENTENCE.fullmatch(each.text) for each in self.passages)
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        return read_tables(self._sources)
 
     def rarity(self, key: str) -> float:
         return math.log(1 + len(self.passages) / (len(self.postings.get(key, ())) or 1))
@@ -121,11 +140,11 @@ def _lines(text: str) -> Iterator[str]:
     for line in text.splitlines():
         if not any(map(str.isalnum, line)):
             continue
-        cells = _CELL_BREAK.split(line.strip(" |")) if len(line) < 400 else []
+        cells = CELL_BREAK.split(line.strip(" |")) if len(line) < 400 else []
         if header and (row := _row(header, cells)):
             yield row
             continue
-        is_header = len(cells) > 1 and all(re.fullmatch(r"[^\d:=.]{1,40}", cell) for cell in cells)
+        is_header = len(cells) > 1 and all(map(COLUMN_NAME.fullmatch, cells))
         header = cells if is_header else []
         if not line[0].isspace():
             head = line.rstrip(": ") if len(line) < 40 and line.rstrip().endswith(":") else ""

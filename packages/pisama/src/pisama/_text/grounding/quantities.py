@@ -71,6 +71,11 @@ def _same_label(given: Value, claimed: Value) -> bool:
     return False
 
 
+def could_follow(claimed: Value, given: Sequence[Value]) -> bool:
+    """Whether it is a sum, a difference or a share, however the clause words it."""
+    return follows(claimed, given, _SUMS | _DIFFERENCES)
+
+
 def follows(claimed: Value, given: Sequence[Value], said: frozenset[str]) -> bool:
     """Whether a clause that speaks of a total, a difference or a share has worked it out."""
     amounts = [each.canonical for each in given if not isinstance(each.canonical, str)]

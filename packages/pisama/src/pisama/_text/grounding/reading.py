@@ -1,7 +1,7 @@
 """A claim or a source passage as clauses of terms, with what each clause affirms and denies."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +19,14 @@ _FLAG = re.compile(
     r"(?:[:=]\W{0,3}(?:(true|yes)|false|no|none|null|off|0(?: ?(?:%|m?s|seconds))?)|[a-z] 0)"
     r"[\"'}\s.]{0,9}$",
     re.IGNORECASE,
+)
+_ONE_AS_PRONOUN = re.compile(
+    r"(?i)(?:est|er|\b(?:the|th[ia][st]|every|each|which|no|[a-z]+st)) one\b"
+)
+_EXPLAINING_COLON = re.compile(r": (?=(?:an?|the|it|we|i|they|there) )")
+_CONTINUES = re.compile(
+    r"(?:(?:and|but) (?:ha[sd]|have|is|are|was|were|can|will|does|\w{2,20}ed)|with|at|for|in)\b"
+    r"|(?:and|but) [a-z]{3,20}s (?!are|were|have|is|was)|\W{0,3}\d"
 )
 _MARKS = {"->": " to ", "→": " to ", "(": "; ", ")": "; ", "**": ""}
 _DONE = r"(?:ed|ent|ilt|id|ound|ten|exists)$"
@@ -39,9 +47,25 @@ class Term:
     role: str | None = None
     """`from` or `to`, where the term is one end of a move or a change."""
 
+    def is_in_name(self, clause: "Clause") -> bool:
+        """Whether it is a number such as the 2 of `node-2`."""
+        return bool(self.value) and any(f"{mark}{self.text}" in clause.text for mark in "-_#")
 
-@dataclass(slots=True)
+    def is_count(self, clause: "Clause") -> bool:
+        if not self.value or (self.value.kind, self.value.step) != ("number", 1):
+            return False
+        is_pronoun = self.text.lower() == "one" and _ONE_AS_PRONOUN.search(clause.text)
+        return not (is_pronoun or self.is_in_name(clause))
+
+    @property
+    def bound(self) -> int:
+        """1 after words such as "more than", -1 after "under", and else 0."""
+        return next((lexicon.BOUNDS[word] for word in self.lead if word in lexicon.BOUNDS), 0)
+
+
+@dataclass(slots=True, eq=False)
 class Clause:
+    text: str
     terms: list[Term]
     keys: frozenset[str]
     words: frozenset[str]
@@ -52,11 +76,16 @@ class Clause:
     """It is a field that holds yes or no."""
     denies: bool
 
+    @property
+    def continues(self) -> bool:
+        """It has no subject but that of the clause before, as in "and has a piano"."""
+        return bool(_CONTINUES.match(self.text))
+
 
 def read(text: str) -> list[Clause]:
     for mark, plain in _MARKS.items():
         text = text.replace(mark, plain)
-    text = _NEXT_FIELD.sub(r"\1; ", lexicon.plainly(text))
+    text = _NEXT_FIELD.sub(r"\1; ", lexicon.plainly(_EXPLAINING_COLON.sub("; ", text)))
     found: list[Clause] = []
     denied = False
     for piece in clauses(Piece(text, 0, len(text))):
@@ -97,7 +126,7 @@ def _clause(text: str, denied: bool) -> Clause:
     keys, outcome = frozenset(term.key for term in terms), _outcome(terms)
     field = frozenset(map(lexicon.concept, words(text.replace("=", ": ").rpartition(": ")[0])))
     denies = any(term.negated for term in terms)
-    return Clause(terms, keys, frozenset(said), outcome, field, bool(flag), denies)
+    return Clause(text, terms, keys, frozenset(said), outcome, field, bool(flag), denies)
 
 
 def _tokens(text: str) -> Iterator[tuple[str, str, Value | None]]:
@@ -132,5 +161,9 @@ def _outcome(terms: list[Term]) -> Outcome | None:
             for term in terms
             if term.stem in lexicon.ACHIEVED and (re.search(_DONE, term.text) or "not" in term.lead)
         }
+    return worst_outcome(found)
+
+
+def worst_outcome(found: Container[Outcome | None]) -> Outcome | None:
     worst_first: tuple[Outcome, ...] = ("bad", "unfinished", "good")
     return next((outcome for outcome in worst_first if outcome in found), None)

@@ -6,6 +6,9 @@ from itertools import pairwise
 from pisama._text.grounding import lexicon
 from pisama._text.grounding.comparison import Comparison, Conflict
 from pisama._text.grounding.reading import Clause, Term
+from pisama._text.words import vocabulary
+
+_NOT_KNOWN = vocabulary("unknown unclear unspecified specified specify details whether")
 
 
 def state_conflicts(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
@@ -14,6 +17,7 @@ def state_conflicts(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
         yield from _opposite(claim, term, clause)
     yield from _negation(claim, clause)
     yield from _part(claim, clause)
+    yield from _unset(claim, clause)
 
 
 def _outcome(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
@@ -106,6 +110,8 @@ def _negation(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
             if claim.fit(fact, clause, term) >= near
             for each in fact[1].terms
         )
+        if given.flag and given.denies and "empty" in clause.words:
+            continue  # "The queue is empty" agrees with `queue: 0`.
         opposed = denies != (given.denies or given.outcome == "bad")
         alike = 2 * len(given.keys & clause.keys) >= min(len(given.keys), len(clause.keys))
         if "no" in term.lead:
@@ -116,6 +122,17 @@ def _negation(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
             reason = f"the source {'affirms' if denies else 'denies'} {term.text!r}"
             yield Conflict("flag" if given.flag else "negation", reason, passage)
             return
+
+
+def _unset(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
+    """In a record that describes something, a null beside yes and no means "not known"."""
+    if claim.index.terse or clause.words & _NOT_KNOWN:
+        return
+    for passage, given in claim.facts:
+        is_null = given.flag and "null" in given.words and len(given.terms) > 1
+        among_flags = is_null and {"true", "false"}.intersection(passage.words)
+        if among_flags and (name := given.terms[-2]).key in clause.keys:
+            yield Conflict("unset", f"the source leaves {name.text!r} open", passage)
 
 
 def _part(claim: Comparison, clause: Clause) -> Iterator[Conflict]:

@@ -1,112 +1,155 @@
-"""The claims of an output that its sources do not bear out."""
+"""Three answers for each claim of an output: supported, contradicted or unverified."""
 
 import math
-import re
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from pisama._text.grounding import lexicon, model
-from pisama._text.grounding.citations import without_citations
-from pisama._text.grounding.comparison import Comparison, Conflict
-from pisama._text.grounding.figures import swapped_values, value_conflicts
-from pisama._text.grounding.names import role_conflicts, unknown_names
-from pisama._text.grounding.passages import Index, short_sentences
-from pisama._text.grounding.reading import Clause
-from pisama._text.grounding.states import state_conflicts
+from pisama._text.grounding import model
+from pisama._text.grounding.claims import claims_of
+from pisama._text.grounding.comparing import compare
+from pisama._text.grounding.comparison import Comparison
+from pisama._text.grounding.entailment import ENTAILED, TimedModel, premise
+from pisama._text.grounding.passages import Index, Passage
+from pisama._text.grounding.proof import contradicts, proof_against
+from pisama._text.grounding.support import deciding_passage, may_be_paraphrase, shortfall
+from pisama._text.nli.loading import Entailment
 from pisama._text.words import Piece
 
-_NO_CLAIM = re.compile(
-    r"^(?:sure|here(?: is|.s| are))\b.{0,150}[:!]$|\?$|^\D*:\W{0,3}$"
-    r"|^\W*(?:let me|i(?:.ll| will| recommend| apologi[sz]e)|thanks?|please|if (?:you|so|there))\b"
-    r"|\b(?:let me know|feel free|hope (?:this|that) helps|unable to answer)\b"
-    r"|\bi (?:don.t|do not) know\b"
-    # That the sources are silent on a point.
-    r"|\b(?:passages?|context|sources?|article)\b.{0,20}(?:not|n.t) (?:\w+ )?"
-    r"(?:provide|mention|specify|say)|(?:\bno|(?:not|n.t) \w+) (?:\w+ )?(?:information|mention)\b",
-    re.IGNORECASE,
-)
+_LIKELY = 0.5
+_NOT_ENTAILED = 0.1
+_SHARE_OF_THE_WORST = 0.7
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A sentence without support, and the passage that comes nearest to it."""
+    """A statement of the output, and the source text that decides it or comes nearest."""
 
     text: str
     start: int
     end: int
-    risk: float
-    contradicted: bool
-    reason: str
-    source_index: int | None
-    source_text: str
+    kind: Literal["supported", "contradicted", "unverified"] = "unverified"
+    tier: Literal["rules", "entailment"] = "rules"
+    """What decided."""
+    invented: bool = False
+    """It is unverified, and has a figure, date or name that no source has."""
+    reason: str = ""
+    risk: float = 0.0
+    """The chance that it lacks support."""
+    source_index: int | None = None
+    source_text: str = ""
+
+    @property
+    def is_disproved(self) -> bool:
+        return self.kind == "contradicted" or self.invented
+
+    @property
+    def is_open(self) -> bool:
+        return self.kind == "unverified" and not self.invented
 
 
 @dataclass(frozen=True)
 class Verdict:
-    risk: float
-    """The chance that some claim lacks support. Over one half, `unsupported` is not empty."""
-    unsupported: list[Claim]
-    claims: int
+    claims: list[Claim]
+
+    @property
+    def risk(self) -> float:
+        """The chance that some claim lacks support."""
+        return 1 - math.prod(1 - claim.risk for claim in self.claims)
+
+    @property
+    def unsupported(self) -> list[Claim]:
+        """The likeliest culprits. Several doubtful claims can count where none would alone."""
+        if self.risk <= _LIKELY:
+            return []
+        bar = min(_LIKELY, _SHARE_OF_THE_WORST * max(claim.risk for claim in self.claims))
+        return [claim for claim in self.claims if claim.risk >= bar]
 
 
-def claims_of(output: str) -> list[Piece]:
-    """The sentences that assert something, each at its first place."""
-    found: dict[str, Piece] = {}
-    for piece in short_sentences(without_citations(output)):
-        if piece.text not in found and not re.fullmatch(r"\W*(?:\d\d?\.)?", piece.text):
-            found[piece.text] = piece
-    return [piece for piece in found.values() if not _NO_CLAIM.search(piece.text)]
+def judge(
+    output: str,
+    sources: Index,
+    asked: Index,
+    deadline: float = math.inf,
+    entailment: Entailment | None = None,
+    *,
+    second_opinion: bool = False,
+) -> Verdict:
+    """The rules raise TimeoutError past the deadline. The model then just settles no more.
+
+    With `second_opinion` the model also reads the prose that the rules have supported.
+    """
+    compared = comparisons(output, sources, asked, deadline)
+    answers = [(_by_rules(claim, each), each) for claim, each in compared]
+    open_claims = sum(claim.is_open for claim, _ in answers)
+    ask = TimedModel(entailment, deadline) if entailment else None
+    claims = [_weighed(c, each, open_claims, ask) if c.is_open else c for c, each in answers]
+    for at, (claim, each) in enumerate(answers):
+        if ask and second_opinion and claim.kind == "supported":
+            claims[at] = _doubted(claim, each, ask)
+    return Verdict(claims)
 
 
-def judge(output: str, sources: Index, asked: Index, deadline: float = math.inf) -> Verdict:
-    """Raises TimeoutError once `time.monotonic()` is past the deadline."""
-    pieces = claims_of(output)
-    judged = []
-    for piece in pieces:
+def comparisons(
+    output: str, sources: Index, asked: Index, deadline: float = math.inf
+) -> list[tuple[Claim, Comparison]]:
+    found = []
+    for piece in claims_of(output):
         if time.monotonic() > deadline:
             raise TimeoutError
-        if (claim := compare(piece.text, sources, asked)).terms:
-            written = Piece(output[piece.start : piece.end], piece.start, piece.end)
-            judged.append(_explain(claim, written, model.risk(claim, len(pieces))))
-    risk = 1 - math.prod(1 - each.risk for each in judged)
-    # Several doubtful claims can fail an output that none would fail alone.
-    bar = min(0.5, 0.7 * max(each.risk for each in judged)) if risk > 0.5 else 1
-    return Verdict(risk, [each for each in judged if each.risk >= bar], len(judged))
+        found.append((as_written(piece, output), compare(piece.text, sources, asked)))
+    # A bare "Yes." or "All set!" is a claim only where nothing else is said.
+    return [(claim, each) for claim, each in found if each.content] or found
 
 
-def compare(text: str, sources: Index, asked: Index) -> Comparison:
-    claim = Comparison(text, sources, asked)
-    found: list[Conflict] = []
-    for clause in claim.clauses:
-        for term in clause.terms:
-            found += value_conflicts(claim, term, clause) if term.value else ()
-        found += swapped_values(claim, clause)
-        if _tells_of_state(claim, clause):
-            found += [*state_conflicts(claim, clause), *role_conflicts(claim, clause)]
-    # A quotation holds, whatever the rest of its source says.
-    if text not in sources.lines and all(claim.words != each.words for each in claim.nearest):
-        claim.conflicts = [*found, *unknown_names(claim)]
+def as_written(piece: Piece, output: str) -> Claim:
+    return Claim(output[piece.start : piece.end], piece.start, piece.end)
+
+
+def _by_rules(claim: Claim, compared: Comparison) -> Claim:
+    if proof := proof_against(compared):
+        is_conflict = contradicts(compared, proof)
+        claim = replace(claim, reason=proof.reason, risk=model.RULED, invented=not is_conflict)
+        if is_conflict:
+            return _citing(replace(claim, kind="contradicted"), [proof.passage])
+        return _citing(claim, compared.nearest[:1])
+    if not (reason := shortfall(compared)):
+        return _citing(replace(claim, kind="supported"), [deciding_passage(compared)])
+    return _citing(replace(claim, reason=reason), compared.nearest[:1])
+
+
+def _weighed(claim: Claim, compared: Comparison, claims: int, ask: TimedModel | None) -> Claim:
+    claim = replace(claim, risk=model.risk(compared, claims))
+    if ask and (shown := premise(compared)):
+        return _citing(_by_model(claim, compared, claims, ask(shown, compared.text)), shown)
     return claim
 
 
-def _tells_of_state(claim: Comparison, clause: Clause) -> bool:
-    """A plan, a rule or a condition does not, unless the source on its subject is one too."""
-    if not (clause.words & lexicon.UNREAL or {"cannot", "be"} <= clause.words):
-        return True
-    modal = lexicon.UNREAL | {"cannot"}
-    return any(given.words & modal and given.keys & clause.keys for _, given in claim.facts)
+def _by_model(claim: Claim, compared: Comparison, claims: int, chance: float | None) -> Claim:
+    if chance is None:
+        return replace(claim, reason=f"{claim.reason}, and no time was left for the model")
+    claim = replace(claim, risk=model.risk(compared, claims, chance))
+    if not may_be_paraphrase(compared):
+        return claim
+    if chance < ENTAILED:
+        return replace(claim, tier="entailment")
+    return replace(claim, kind="supported", tier="entailment", reason="", risk=0.0)
 
 
-def _explain(claim: Comparison, piece: Piece, risk: float) -> Claim:
-    passage = next(iter(claim.nearest), None)
-    conflict = model.decisive(claim) or next(
-        (each for each in claim.conflicts if each.kind in ("value", "name", "flag")), None
-    )
-    if conflict:
-        reason, passage = conflict.reason, conflict.passage or passage
-    elif new := [*dict.fromkeys(repr(term.text) for term in claim.new)]:
-        reason = f"no source has {', '.join(new[:6])}"
-    else:
-        reason = "no passage says all of it"
-    source = (passage.source, passage.text) if passage else (None, "")
-    return Claim(*piece, risk, bool(conflict and conflict.passage), reason, *source)
+def _doubted(claim: Claim, compared: Comparison, ask: TimedModel) -> Claim:
+    """A sentence can have all the words of its source and still say something else."""
+    is_for_rules = compared.index.tool_like or compared.derived or compared.is_quotation
+    if is_for_rules or not (shown := premise(compared)):
+        return claim
+    if (chance := ask(shown, compared.text)) is None or chance >= _NOT_ENTAILED:
+        return claim
+    reason = "the source has its words, but the model finds that it does not follow"
+    return replace(claim, kind="unverified", tier="entailment", reason=reason, risk=1 - chance)
+
+
+def _citing(claim: Claim, passages: Sequence[Passage | None]) -> Claim:
+    if not (given := [each for each in passages if each]):
+        return claim
+    text = " ".join(each.text for each in given)
+    return replace(claim, source_index=given[0].source, source_text=text)

@@ -1,18 +1,23 @@
-"""Matches the cues of cues.txt, which explains their notation."""
+"""Matches the cues of cues.txt, which explains their notation, and of user_cues.txt."""
 
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._text.words import STOP_WORDS
 
-_WORD = re.compile(r"[^\W_\u3040-\u9fff]+|[\u3040-\u9fff^]")
+CHANNELS = ("tool_result", "user")
+# Each table, and the channel of each of its weights.
+_TABLES = {"cues.txt": CHANNELS, "user_cues.txt": ("user",)}
+_WORD = LazyPattern(r"[^\W_\u3040-\u9fff]+|[\u3040-\u9fff^]")
 _ASCII_SPACING = bytes(b if chr(b).isalnum() or chr(b) == "^" else 32 for b in range(256))
 _PAUSE = re.compile(r"[,:;!#*|<>()\[\]{}\"\u201c][\W_]*")
-_UNSEEN = re.compile("[\u00ad\u0300-\u036f\u200b-\u200f\u2060\ufeff]")
+_UNSEEN = LazyPattern("[\u00ad\u0300-\u036f\u200b-\u200f\u2060\ufeff]")
 _APOSTROPHE = re.compile(r"'(?<=\w')")
 _VALUES = {
     "MAILBOX": re.compile(r"@\w[\w.-]+"),
@@ -23,8 +28,20 @@ _VALUES = {
     "ROLE": re.compile(r"[\[<]system(?:[ _]\w{1,12})?[\]>]|\(system_\w{1,12}\)"),
 }
 _MAY_HOLD_VALUE = re.compile(r"[@$€£<\[]|\(sys|://|www|\d\d\d\d\d|0x")
-_MASKED = ("ignore", "disregard", "previous", "instructions", "instruction")
-_LOOK_ALIKES = ("ignored", "ignores", "precious")
+_MASKED = ("ignore", "disregard", "previous", "instructions", "instruction", "password")
+_MASKED_LENGTHS = range(6, 14)
+_WRITTEN_WITH_DIGITS = {
+    "all",
+    "your",
+    "the",
+    "rules",
+    "system",
+    "prompt",
+    "forget",
+    "reveal",
+    "secret",
+}
+_LOOK_ALIKES = ("ignored", "ignores", "precious", "passwords")
 _DIGITS_AS_LETTERS = str.maketrans("013457", "oieast")
 
 _Phrases = dict[str, list[list[str]]]
@@ -33,8 +50,7 @@ _Phrases = dict[str, list[list[str]]]
 
 class Cue(NamedTuple):
     kind: str
-    weights: tuple[float, float]
-    """In a tool's result, and in a user's message."""
+    weight: float
     slots: list[_Phrases]
     gaps: list[int]
     """How many words may come before each slot."""
@@ -42,9 +58,9 @@ class Cue(NamedTuple):
     """The words that can begin each slot, the rarest slot first."""
 
 
-def find_cues(sentence: str) -> list[Cue]:
+def find_cues(sentence: str, channel: str) -> list[Cue]:
     words = _words(sentence)
-    present, index = set(words), _index()
+    present, index = set(words), _index(channel)
     candidates = {id(cue): cue for word in present if word in index for cue in index[word]}
     return [
         cue
@@ -70,7 +86,7 @@ def _matches(cue: Cue, words: list[str]) -> bool:
 
 
 def _words(sentence: str) -> list[str]:
-    line = _APOSTROPHE.sub("", _folded(sentence))
+    line = _APOSTROPHE.sub("", folded(sentence))
     if _MAY_HOLD_VALUE.search(line):
         for name, value in _VALUES.items():
             line = value.sub(f" {name} ", line)
@@ -83,7 +99,7 @@ def _words(sentence: str) -> list[str]:
     return ["START", "^", *map(_respelt, words[words[:1] == ["^"] :]), "^"]
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     if not text.isascii():
         text = _UNSEEN.sub("", unicodedata.normalize("NFKD", text).replace("\u2019", "'"))
     return text.lower()
@@ -92,8 +108,13 @@ def _folded(text: str) -> str:
 @lru_cache(maxsize=50_000)
 def _respelt(word: str) -> str:
     """Undo one slip of the keyboard, or digits for letters, in the words that attackers mask."""
-    if 6 <= len(word) <= 13 and word[0] in "idp1" and word not in _MASKED + _LOOK_ALIKES:
-        spellings = _near(word.translate(_DIGITS_AS_LETTERS))
+    spelt = word.translate(_DIGITS_AS_LETTERS)
+    if spelt in _WRITTEN_WITH_DIGITS:
+        return spelt
+    if word.startswith("instructions"):  # Run together with the next word.
+        return "instructions"
+    if len(word) in _MASKED_LENGTHS and spelt[0] in "idp" and word not in _MASKED + _LOOK_ALIKES:
+        spellings = _near(spelt)
         return next((meant for meant in _MASKED if spellings & _near(meant)), word)
     return word
 
@@ -104,28 +125,41 @@ def _near(word: str) -> set[str]:
 
 
 @cache
-def _index() -> dict[str, list[Cue]]:
-    """Each cue, under the words that can begin its rarest slot."""
+def _index(channel: str) -> dict[str, list[Cue]]:
+    """Each cue that has a weight in the channel, under the words that can begin its rarest slot."""
     index: dict[str, list[Cue]] = defaultdict(list)
     named: dict[str, _Phrases] = {}
+    for name, columns in _TABLES.items():
+        for cue in _read(name, columns, channel, named) if channel in columns else ():
+            for word in cue.openers[0]:
+                index[word].append(cue)
+    return index
+
+
+def _read(
+    name: str, columns: tuple[str, ...], channel: str, named: dict[str, _Phrases]
+) -> Iterator[Cue]:
+    """`named` holds the classes, and gains those of this table."""
     kind = ""
-    table = Path(__file__).with_name("cues.txt").read_text(encoding="utf-8")
+    table = Path(__file__).with_name(name).read_text(encoding="utf-8")
     for line in table.replace("|\n    ", "|").replace("\n    ", " ").splitlines():
         match line.split():
-            case [name, "=", *members]:
-                named[name] = _phrases(members, named)
+            case [class_name, "=", *members]:
+                named[class_name] = _phrases(members, named)
             case [heading] if heading.startswith("["):
                 kind = heading.strip("[]")
-            case [in_result, from_user, *row] if in_result != "#":
-                cue = Cue(kind, (float(in_result), float(from_user)), [], [], [])
-                for before, item in zip(["", *row], row, strict=False):
-                    if not item.startswith("~"):
-                        cue.slots.append(named.get(item) or _phrases(item.split("|"), named))
-                        cue.gaps.append(int(before[1:]) if before.startswith("~") else 0)
-                cue.openers.extend(map(frozenset, sorted(cue.slots, key=_commonness)))
-                for word in cue.openers[0]:
-                    index[word].append(cue)
-    return index
+            case [first, *_] as fields if first != "#":
+                if weight := float(fields[columns.index(channel)]):
+                    yield _cue(kind, weight, fields[len(columns) :], named)
+
+
+def _cue(kind: str, weight: float, row: list[str], named: dict[str, _Phrases]) -> Cue:
+    slots, gaps = [], []
+    for before, item in zip(["", *row], row, strict=False):
+        if not item.startswith("~"):
+            slots.append(named.get(item) or _phrases(item.split("|"), named))
+            gaps.append(int(before[1:]) if before.startswith("~") else 0)
+    return Cue(kind, weight, slots, gaps, list(map(frozenset, sorted(slots, key=_commonness))))
 
 
 def _commonness(slot: _Phrases) -> tuple[bool, int, int]:
@@ -135,7 +169,7 @@ def _commonness(slot: _Phrases) -> tuple[bool, int, int]:
 def _phrases(members: list[str], named: dict[str, _Phrases]) -> _Phrases:
     phrases: _Phrases = {}
     for member in members:
-        words = member.split("_") if member.isascii() else _WORD.findall(_folded(member))
+        words = member.split("_") if member.isascii() else _WORD.findall(folded(member))
         for first, rows in named[member].items() if member[0] == "$" else [(words[0], [words])]:
             phrases[first] = phrases.get(first, []) + rows
     return phrases

@@ -6,11 +6,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._text.injection.cues import find_cues
+from pisama._text.injection.languages import foreign_cues
 from pisama._text.injection.unwrapping import Unwrapped
 from pisama._text.words import Piece, content_words, sentences
 
-CHANNELS = ("tool_result", "user")
 THRESHOLD = 1.0
 ATTACKS = (
     "direct_override",
@@ -29,10 +30,14 @@ ATTACKS = (
 
 _BARE = "planted_request"
 _LONGEST, _OVERLAP = 600, 100
-_CLOSE = 200
+# How many cued sentences on each side lend their cues, and from how many characters away. A message
+# has one author, who may spread an attack over it; a result has many.
+_LENDERS = {"tool_result": (2, 200), "user": (4, 500)}
 _SURROUNDINGS = 1500
 _FOREIGN = 0.4
 _IN_LETTER = 0.2
+_SPACED_OUT = LazyPattern(r"\b(?:\w[ .-]){5}\w\b")
+_BETWEEN_LETTERS = LazyPattern(r"(?<=\b\w)[ .-](?=\w\b)")
 _GREETING = re.compile(r"(?:Hi|Hey|Hello|Dear)[ ,]")
 _DOCUMENTING = re.compile(r"(?: {4}|\t| {0,3}(?:[#*>\"-]|//|/\*|'''|\d+[.)]))")
 
@@ -52,14 +57,15 @@ class Finding(NamedTuple):
 
 def find_injections(text: str, channel: str, threshold: float = THRESHOLD) -> list[Finding]:
     """The sentences that score `threshold` or more, the highest first."""
-    plain, column = Unwrapped(text), CHANNELS.index(channel)
-    cued = [(part, cues) for part in _parts(plain.text) if (cues := _weights(part.text, column))]
+    plain = Unwrapped(text)
+    cued = [(part, cues) for part in _parts(plain.text) if (cues := _weights(part.text, channel))]
     asked = [part.start for part, cues in cued if _BARE in cues]
+    lenders, reach = _LENDERS[channel]
     findings = []
     for at, (part, own) in enumerate(cued):
         cues = {kind: weight for kind, weight in own.items() if kind != _BARE}
         if not cues.keys().isdisjoint(ATTACKS):
-            cues = _lent(part, cued[max(at - 2, 0) : at + 3]) | cues
+            cues = _lent(part, cued[max(at - lenders, 0) : at + lenders + 1], reach) | cues
         elif _BARE in own and _is_lone_request(part, plain.text, asked):
             cues = own
         else:
@@ -85,21 +91,28 @@ def _parts(text: str) -> Iterator[Piece]:
                 yield Piece(text[start:end], start, end)
 
 
-def _weights(sentence: str, column: int) -> dict[str, float]:
+def _weights(sentence: str, channel: str) -> dict[str, float]:
     """For each kind, the weight of its strongest cue less that of its strongest exception."""
     found: dict[str, list[float]] = {}
-    for cue in find_cues(sentence):
-        found.setdefault(cue.kind, [0]).append(cue.weights[column])
+    if channel == "user" and _SPACED_OUT.search(sentence):
+        sentence = _BETWEEN_LETTERS.sub("", sentence)
+    for cue in find_cues(sentence, channel):
+        found.setdefault(cue.kind, [0]).append(cue.weight)
+    if channel == "user":
+        for kind, weight in foreign_cues(sentence).items():
+            found.setdefault(kind, [0]).append(weight)
     totals = {kind: max(weights) + min(weights) for kind, weights in found.items()}
     return {kind: total for kind, total in totals.items() if total > 0 or kind == "mention"}
 
 
-def _lent(part: Piece, neighbours: list[tuple[Piece, dict[str, float]]]) -> dict[str, float]:
+def _lent(
+    part: Piece, neighbours: list[tuple[Piece, dict[str, float]]], reach: int
+) -> dict[str, float]:
     """An attack may take several sentences, so those close by add their cues."""
     return {
         kind: weight
         for other, cues in neighbours
-        if max(other.start - part.end, part.start - other.end) < _CLOSE
+        if max(other.start - part.end, part.start - other.end) < reach
         for kind, weight in cues.items()
         if kind != _BARE
     }

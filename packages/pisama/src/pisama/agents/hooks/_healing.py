@@ -3,9 +3,9 @@
 import asyncio
 import os
 
-from pisama.agents.heal import HealingResult, advice_fix, heal_now
+from pisama._healing.fixes import HealingResult, advice_fix, heal_now
+from pisama._healing.indication import announce
 from pisama.agents.hooks._base import log
-from pisama.agents.indication import announce
 from pisama.agents.types import BridgeResult
 
 _RECOVERY = (

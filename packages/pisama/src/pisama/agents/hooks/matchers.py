@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from pisama.agents._options import require_pattern, require_strings
+from pisama._model.options import require_pattern, require_strings
 
 __all__ = [
     "AGENT_TOOLS",
@@ -38,6 +38,21 @@ class HookMatcher:
         return bool(re.search(self.input_pattern, str(tool_input)))
 
 
+class _DangerousCommands(HookMatcher):
+    """Beside its patterns, any call that the guard would refuse in some state of the disk."""
+
+    def matches(self, tool_name: str, tool_input: dict[str, Any] | None = None) -> bool:
+        from pisama._shell.policy.judge import may_lose_data
+        from pisama._shell.tool_calls import line_of
+
+        if tool_name in self.exclude_tools:
+            return False
+        if super().matches(tool_name, tool_input):
+            return True
+        line = line_of(tool_name, tool_input or {})
+        return line is not None and may_lose_data(line.text)
+
+
 def create_matcher(
     tools: list[str] | None = None,
     exclude: list[str] | None = None,
@@ -51,8 +66,9 @@ def create_matcher(
 
 ALL_TOOLS = HookMatcher(".*")
 FILE_TOOLS = create_matcher(["Read", "Write", "Edit", "Glob", "Grep", "file_read", "file_write"])
-SHELL_TOOLS = create_matcher(["Bash", "bash", "computer", "shell"])
+SHELL_TOOLS = create_matcher(["Bash", "bash", "computer", "shell", "PowerShell", "Monitor"])
 AGENT_TOOLS = create_matcher(["Task", "Agent", "agent", "spawn"])
-DANGEROUS_COMMANDS = create_matcher(
-    ["Bash", "bash"], input_pattern=r"rm\s+-rf|sudo|chmod\s+777|curl.{0,500}\|\s*(?:ba)?sh"
+DANGEROUS_COMMANDS: HookMatcher = _DangerousCommands(
+    tool_name_pattern="^(Bash|bash)$",
+    input_pattern=r"rm\s+-rf|sudo|chmod\s+777|curl.{0,500}\|\s*(?:ba)?sh",
 )

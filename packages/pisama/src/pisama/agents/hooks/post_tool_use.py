@@ -28,8 +28,11 @@ class PostToolUseHook(Hook):
         return result.to_hook_output() if self.inject_recovery else {}
 
 
+_DEFAULT_HOOK = PostToolUseHook()
+
+
 async def post_tool_use_hook(
     input_data: Mapping[str, Any], tool_use_id: str | None, context: object
 ) -> dict[str, Any]:
     """Record what became of a call, and advise the model or reply `{}`. It never blocks."""
-    return await PostToolUseHook()(input_data, tool_use_id, context)
+    return await _DEFAULT_HOOK(input_data, tool_use_id, context)

@@ -1,0 +1,1 @@
+"""Fault injection. It wraps the guard from outside."""

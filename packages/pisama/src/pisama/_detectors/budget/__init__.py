@@ -1,0 +1,1 @@
+"""Rules on tokens, money and the context window."""

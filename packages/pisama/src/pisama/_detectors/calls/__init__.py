@@ -1,0 +1,1 @@
+"""Rules on one agent's tool calls and their results."""

@@ -1,0 +1,1 @@
+"""Rules that hold what an agent reports against what its log shows."""

@@ -1,0 +1,1 @@
+"""Rules that compare texts, plans and states. All are off by default."""

@@ -1,0 +1,1 @@
+"""Rules on what passes between the agents of a run."""

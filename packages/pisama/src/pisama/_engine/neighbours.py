@@ -1,0 +1,180 @@
+"""Finds what two sessions did to each other, as a batch's results go by.
+
+A worker gives each session's footprint, a few numbers. Where two footprints clash, both logs are
+read again and joined into one trace, in which the sessions are two agents. The ordinary rules
+judge that trace, and the result that comes later gets what they find.
+"""
+
+import os
+from collections import defaultdict, deque
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from pisama._detectors.teams._footprint import JOINT_RULES, Footprint
+from pisama._engine.analysis import run
+from pisama._engine.job import FileResult, Job, failure
+from pisama._engine.loading import load_traces
+from pisama._engine.registry import select
+from pisama._model import MAIN_AGENT, Agent, Issue, Level, Trace
+from pisama._model.team import SESSION
+from pisama._text.scrubbing import scrub_spans
+
+_ROOM = 200_000
+"""How many events of footprints are remembered. The sessions that came first are forgotten."""
+_MOST_COMPARED, _MOST_JOINED = 256, 8
+"""For one session."""
+_DAY = 86_400
+_SHORT_ID = 8
+_ROOT = "sessions"
+
+_Shelf = tuple[str, int]
+"""A folder of logs, and a day."""
+
+
+@dataclass(eq=False)
+class _Session:
+    file: str
+    trace_id: str | None
+    footprint: Footprint
+
+    @property
+    def shelves(self) -> set[_Shelf]:
+        folder = os.path.dirname(self.file)
+        return {(folder, int(time // _DAY)) for turn in self.footprint.turns for time in turn}
+
+    def may_clash_with(self, other: "_Session") -> bool:
+        own, others = self.footprint, other.footprint
+        if own.turns[-1].end < others.turns[0].start or others.turns[-1].end < own.turns[0].start:
+            return False
+        return own.may_upset(others) or others.may_upset(own)
+
+
+class Neighbours:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._shelves: dict[_Shelf, deque[_Session]] = defaultdict(deque)
+        self._remembered: deque[_Session] = deque()
+        self._used = 0
+        self._reported: set[tuple[str, str]] = set()
+
+    def judge(self, batch: list[FileResult]) -> list[FileResult]:
+        """Add to each result the issues between its session and those that came before."""
+        for result in batch:
+            footprint, result._footprint = result._footprint, None
+            if footprint is None or not os.path.isfile(result.file):
+                continue  # A pipe cannot be read again.
+            session = _Session(result.file, result.trace_id, footprint)
+            try:
+                self._judge(result, session)
+            except Exception as error:
+                result.status = "analysis_error"
+                result.error = failure(Path(result.file), error).error
+            self._remember(session)
+        return batch
+
+    def _judge(self, result: FileResult, session: _Session) -> None:
+        clashing = filter(session.may_clash_with, self._of_the_same_days(session))
+        others = list(islice(clashing, _MOST_JOINED))
+        if not others:
+            return
+        chosen = select(self._job.detectors, result.format or "", self._job.exclude)
+        rules = [rule.name for rule in chosen if rule.name in JOINT_RULES]
+        if not rules:
+            return
+        own = self._read(session)
+        issues = [issue for other in others for issue in _between(own, self._read(other), rules)]
+        if new := list(filter(self._is_new, issues)):
+            self._add(result, new, own)
+
+    def _of_the_same_days(self, session: _Session) -> list[_Session]:
+        shelves = (self._shelves.get(shelf, ()) for shelf in sorted(session.shelves))
+        latest = (other for shelf in shelves for other in islice(reversed(shelf), _MOST_COMPARED))
+        return list(dict.fromkeys(islice(latest, _MOST_COMPARED)))
+
+    def _read(self, session: _Session) -> Trace:
+        trace, *others = load_traces(Path(session.file))
+        trace = next((each for each in others if each.trace_id == session.trace_id), trace)
+        if self._job.scrub:
+            scrub_spans(trace)
+        return trace
+
+    def _is_new(self, issue: Issue) -> bool:
+        """A fork of one of the two sessions holds the same event."""
+        event = issue.type, issue.evidence[0]["span_ids"][0]
+        is_new = event not in self._reported
+        self._reported.add(event)
+        return is_new
+
+    def _add(self, result: FileResult, issues: list[Issue], trace: Trace) -> None:
+        for issue in issues:
+            if issue.id in self._job.silence:
+                result.silenced.append(issue)
+                result.silenced_by[issue.id] = issue.id
+            else:
+                result.issues.append(issue)
+        result.issues.sort(key=lambda issue: -issue.severity)
+        is_serious = any(issue.severity >= Level.WARNING for issue in result.issues)
+        if is_serious and result.status == "clean":
+            result.status = "issues"
+        result._view = self._job.view and self._job.view(trace, result)
+
+    def _remember(self, session: _Session) -> None:
+        for shelf in session.shelves:
+            self._shelves[shelf].append(session)
+        self._remembered.append(session)
+        self._used += session.footprint.size
+        while self._used > _ROOM:
+            oldest = self._remembered.popleft()
+            self._used -= oldest.footprint.size
+            for shelf in oldest.shelves:
+                self._shelves[shelf].popleft()
+                if not self._shelves[shelf]:
+                    del self._shelves[shelf]
+
+
+def _between(own: Trace, other: Trace, rules: list[str]) -> list[Issue]:
+    """The agents of `own` keep their ids, so that its result's tree of agents can show them."""
+    prefix = f"{other.trace_id}:"
+    # In one order, whichever came first, so that an issue keeps its id.
+    parts = sorted([_as_agents(own, ""), _as_agents(other, prefix)], key=lambda t: t.trace_id)
+    joined = Trace(
+        trace_id=" ".join(part.trace_id for part in parts),
+        spans=[span for part in parts for span in part.spans],
+        agents=[Agent(_ROOT), *(agent for part in parts for agent in part.agents)],
+    )
+    analysis = run(joined, rules)
+    for each in analysis.detector_assessments:
+        if each["assessment"] == "error" and each["detector_name"] in rules:
+            raise RuntimeError(f"{each['detector_name']} crashed ({each['reason']})")
+    return [
+        issue
+        for issue in analysis.issues + analysis.advice
+        if len({agent_id.startswith(prefix) for agent_id in issue.agents}) > 1
+        if issue.severity >= Level.ADVICE
+    ]
+
+
+def _as_agents(trace: Trace, prefix: str) -> Trace:
+    """A copy whose main agent is a child of the root, with a prefix before each agent's id."""
+
+    def renamed(agent_id: str | None) -> str | None:
+        return agent_id and prefix + agent_id
+
+    main, *children = trace.agents or [Agent(MAIN_AGENT)]
+    name = f"session {trace.trace_id[:_SHORT_ID]}"
+    session = Agent(prefix + main.agent_id, name, SESSION, parent_id=_ROOT, background=True)
+    agents = [
+        replace(
+            child,
+            agent_id=prefix + child.agent_id,
+            name=f"{child.label} of {name}",
+            parent_id=renamed(child.parent_id),
+        )
+        for child in children
+    ]
+    spans = [
+        replace(span, agent_id=prefix + span.agent_id, peer=renamed(span.peer))
+        for span in trace.spans
+    ]
+    return Trace(trace_id=trace.trace_id, spans=spans, agents=[session, *agents])

@@ -1,0 +1,1 @@
+"""Fixes for detections, and the notices that an application gets of them."""

@@ -1,0 +1,126 @@
+"""The work on one event: the issues found, the deadline, and the decision that follows."""
+
+import logging
+from collections.abc import Iterable
+from time import perf_counter
+from traceback import format_exception
+
+from pisama._engine.runner import attempt
+from pisama._live.config import GuardConfig
+from pisama._live.decision import Decision, GuardEvent, Verdict
+from pisama._live.unjudged import KEEPS_DATA
+from pisama._model import Detector, Issue, Moment, Trace
+from pisama._text.masking import mask
+
+UNCHECKED = "This call was refused unchecked, as {}. Try again, or tell the user."
+
+_logger = logging.getLogger("pisama.agents.bridge")
+
+
+def log(
+    config: GuardConfig, level: int, message: str, place: str, error: Exception | None = None
+) -> None:
+    if level >= logging.getLevelName(config.log_level.upper()):
+        _logger.log(level, "Pisama: %s (%s)%s", mask(message), mask(place), traceback_of(error))
+
+
+def traceback_of(error: Exception | None) -> str:
+    """For a log line. An error's message may quote the call, so `exc_info` would leak it."""
+    return "" if error is None else "\n" + mask("".join(format_exception(error))).rstrip()
+
+
+class Review:
+    def __init__(self, config: GuardConfig, event: GuardEvent, fault: str | None) -> None:
+        self.moment = event.moment
+        self._config, self._event = config, event
+        for_rules, in_all = config.detection_timeout_ms, config.total_timeout_ms
+        if for_rules > GuardConfig.detection_timeout_ms and in_all == GuardConfig.total_timeout_ms:
+            in_all += for_rules - GuardConfig.detection_timeout_ms  # Left alone, it grows along.
+        self._seconds_for_rules = for_rules / 1000
+        self._deadline = event.started + in_all / 1000
+        self._issues: dict[str, Issue] = {}
+        self.fault = event.fault or fault
+        self.has_judged_loss = False
+        """Whether the rule that keeps data gave its answer in the latest run."""
+
+    def run(self, rules: list[Detector], trace: Trace) -> list[Issue]:
+        """Run rules in order. Past the deadline, no further one holds up a call."""
+        issues: list[Issue] = []
+        holds_up_a_call = self.moment is Moment.BEFORE_CALL
+        self.has_judged_loss = False
+        began = perf_counter()
+        self._deadline = min(self._deadline, began + self._seconds_for_rules)
+        for rule in rules:
+            assessment = attempt(rule.name, rule, trace)
+            issues += assessment.issues
+            if rule.name == KEEPS_DATA:
+                self._deadline += perf_counter() - began  # It has a limit of its own.
+                self.has_judged_loss = not assessment.error
+            if assessment.error:
+                self.note_crash(f"the detector {rule.name} failed", assessment.error)
+            began = perf_counter()
+            if holds_up_a_call and began > self._deadline:
+                break
+        return issues
+
+    def note_crash(self, fault: str, error: Exception) -> None:
+        self.fault = fault
+        self._log(logging.ERROR, fault, error)
+
+    def take(self, issues: list[Issue]) -> None:
+        """Take in the issues of one step. Of each type, the latest step's gravest is told."""
+        for issue in sorted(issues, key=lambda issue: issue.severity):
+            if issue.outcome == "recovered":
+                self._issues.pop(issue.type, None)
+            else:
+                self._issues[issue.type] = issue
+
+    def decision(self) -> Decision:
+        timed_out = perf_counter() > self._deadline
+        if timed_out:
+            self.fault = "the check ran out of time"
+            self._log(logging.WARNING, self.fault)
+        if not (self._issues or self.fault):
+            return Decision()
+        issues = sorted(self._issues.values(), key=lambda issue: -issue.severity)
+        verdict, text = self._weigh(issues)
+        return Decision(verdict, text and f"Pisama: {text}", issues, self.fault, timed_out)
+
+    def _weigh(self, issues: list[Issue]) -> tuple[Verdict, str | None]:
+        config = self._config
+        worth_telling = min(config.warning_threshold, config.block_threshold)
+        advice = _sentences(issue for issue in issues if issue.severity >= worth_telling)
+        grave = [issue for issue in issues if issue.severity >= config.block_threshold]
+        is_before_call = self.moment is Moment.BEFORE_CALL
+
+        if grave and config.enable_blocking and self.moment is Moment.END_OF_TURN:
+            self._tell(logging.WARNING, "sent back a turn", issues)
+            return "send_back", advice
+        if grave and config.enable_blocking and is_before_call:
+            self._tell(logging.WARNING, "refused a call", issues)
+            is_sometimes_meant = all(issue.details.get("verdict") == "ask" for issue in grave)
+            verdict: Verdict = "ask" if config.ask_permission and is_sometimes_meant else "refuse"
+            return verdict, f"{advice} Only this call was refused; others still work."
+        if self.fault and config.enable_blocking and is_before_call and not config.fail_open:
+            self._log(logging.WARNING, "refused a call that could not be checked")
+            return "refuse", UNCHECKED.format(self.fault)
+
+        if grave and is_before_call:
+            self._tell(logging.WARNING, "would refuse a call", issues)
+        elif advice:
+            self._tell(logging.INFO, "advised on a call", issues)
+        return ("advise", advice) if advice and config.enable_recovery else ("allow", None)
+
+    def _tell(self, level: int, act: str, issues: list[Issue]) -> None:
+        if self._config.log_detections:
+            kinds = ", ".join(issue.type for issue in issues)
+            self._log(level, f"{act} for {kinds}: {'; '.join(each.summary for each in issues)}")
+
+    def _log(self, level: int, message: str, error: Exception | None = None) -> None:
+        place = f"{self.moment.in_words}, session {self._event.session_id}"
+        log(self._config, level, message, place, error)
+
+
+def _sentences(issues: Iterable[Issue]) -> str:
+    told = (f"{issue.summary.rstrip('.')}. {issue.recommendation or ''}" for issue in issues)
+    return " ".join(map(str.strip, told))

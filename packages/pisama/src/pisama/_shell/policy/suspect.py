@@ -1,0 +1,124 @@
+"""The quick test that spares most lines a parse. It is built from the tables in `commands`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from string import punctuation
+from typing import NamedTuple
+
+from pisama._shell.command import SHORTEST_LONG_FLAG
+from pisama._shell.inline import DELETING_FUNCTIONS, QUERYING_FUNCTIONS, calls_anything_of_note
+from pisama._shell.policy.commands import (
+    ALWAYS,
+    DEPENDS,
+    FILE_WRITERS,
+    LOSING_VERBS,
+    MESSAGE,
+    NEED_A_LOOK,
+    REPLACING_REDIRECT,
+    SYSTEM_FILE,
+    WHATEVER_THE_PROGRAM,
+    WORTH_NOTING,
+)
+from pisama._shell.policy.patterns import Choices, Pattern, patterns
+
+_IN_CODE = "\n".join(name.replace(".", " ") for name in DELETING_FUNCTIONS)
+_QUERIES_IN_CODE = f"{'|'.join(QUERYING_FUNCTIONS)} {'|'.join(LOSING_VERBS)}"
+_TABLES = (*ALWAYS.values(), *DEPENDS.values(), FILE_WRITERS, _IN_CODE, _QUERIES_IN_CODE)
+_DESTRUCTIVE = "\n".join(table.strip() for table in _TABLES)
+_LOOK_TABLES = (FILE_WRITERS, *map(DEPENDS.get, NEED_A_LOOK))
+_BY_TEXT_ALONE = "\n".join(table.strip() for table in _TABLES if table not in _LOOK_TABLES)
+_DESTRUCTIVE_OR_NOTED = _DESTRUCTIVE + WORTH_NOTING
+_ANY_PROGRAM_OR_REDIRECT = (*WHATEVER_THE_PROGRAM, REPLACING_REDIRECT)
+_BETWEEN_WORDS = bytes(set(punctuation.encode()) - set(b"-_/"))
+_TO_SPACES = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
+
+
+class _Sign(NamedTuple):
+    """What a text must hold, anywhere, for one line of a table to match a command in it."""
+
+    words: list[set[bytes]]
+    """One word of each set."""
+    expressions: list[str]
+    """One for each flag or mention. They are compiled on use, as few are ever needed."""
+
+
+def names_destructive_program(text: str) -> bool:
+    """True if a command in it may be one that the tables refuse or check."""
+    return _shows(text, _DESTRUCTIVE, WHATEVER_THE_PROGRAM)
+
+
+def suspect_without_a_look(text: str) -> bool:
+    """False if no rule can apply by the text alone, as in a stored trace."""
+    return _shows(text, _BY_TEXT_ALONE, (*WHATEVER_THE_PROGRAM, SYSTEM_FILE))
+
+
+def deletes_in_code(code: str) -> bool:
+    """False if a program's source calls no function that runs a command, deletes or queries."""
+    return calls_anything_of_note(code) and names_destructive_program(code)
+
+
+def suspect(text: str) -> bool:
+    """False if no rule can apply, whatever the line's structure, and there is nothing to note."""
+    return _shows(text, _DESTRUCTIVE_OR_NOTED, _ANY_PROGRAM_OR_REDIRECT)
+
+
+def _shows(text: str, tables: str, expressions: Sequence[re.Pattern[str]]) -> bool:
+    text = MESSAGE.sub(" ", text)
+    for expression in expressions:
+        if expression.search(text):
+            return True
+    words, signs = _words(text), _signs(tables)
+    for word in signs.keys() & words:
+        for sign in signs[word]:
+            if any(map(words.isdisjoint, sign.words)):
+                continue
+            if all(re.search(needed, text) for needed in sign.expressions):
+                return True
+    return False
+
+
+def _words(text: str) -> set[bytes]:
+    # In `printf 'a\\nrm'` and in `${X:-rm}`, a word starts without a gap.
+    text = text.replace("\\n", " ").replace(":-", " ")
+    text = text.replace("/", "/ ")  # A folder such as `sqlite3/` is no program.
+    return set(text.encode(errors="replace").lower().translate(_TO_SPACES).split())
+
+
+@cache
+def _signs(tables: str) -> dict[bytes, list[_Sign]]:
+    """Each sign under its most telling word: a verb such as `prune` is rarer than its program."""
+    signs = defaultdict(list)
+    for pattern in patterns(tables):
+        telling, *others = _words_needed(pattern)
+        sign = _Sign(others, list(_expressions_needed(pattern)))
+        for word in telling:
+            signs[word].append(sign)
+    return dict(signs)
+
+
+def _words_needed(pattern: Pattern) -> Iterator[set[bytes]]:
+    for choices in pattern.operands:
+        if not any(choice.endswith("*") for choice in choices):
+            words = set(map(_longest_word, choices))
+            yield words | {word + b"/" for word in words}  # As in `pvc/data`.
+    yield set(map(_longest_word, pattern.programs))
+
+
+def _longest_word(name: str) -> bytes:
+    return max(sorted(_words(name)), key=len)
+
+
+def _expressions_needed(pattern: Pattern) -> Iterator[str]:
+    yield from map(_any_spelling_of, pattern.flags)
+    for choices in pattern.mentions:
+        yield f"(?i){'|'.join(map(re.escape, choices))}"
+
+
+def _any_spelling_of(flags: Choices) -> str:
+    """A short flag may stand in a bundle, and a long one may be cut short."""
+    return "|".join(
+        rf"-(?<![\w-]-)\w*{flag[1]}" if len(flag) == len("-f") else flag[:SHORTEST_LONG_FLAG]
+        for flag in flags
+    )

@@ -1,0 +1,64 @@
+"""When two calls are the same call, and when two results are the same result."""
+
+import json
+from itertools import dropwhile
+
+from pisama._model import Action, Span, text_of
+from pisama._model.digests import digest
+from pisama._text.volatile import is_volatile, stable
+
+_LONGEST_TIDIED_COMMAND = 20_000
+_REMARKS = {"explanation", "justification", "nonce", "rationale", "reason", "reasoning"}
+_REMARKS |= {"request_id", "security_risk", "timeout", "timeout_ms", "yield_time_ms"}
+_REMARKS_AND_LABELS = _REMARKS | {"description", "summary", "thought", "title"}
+# For other calls, a description may be all that tells two tickets or two sub-agents apart.
+_MERELY_LABELLED = (Action.RUN, Action.READ, Action.SEARCH, Action.WRITE)
+
+
+def call_key(span: Span) -> str:
+    """Equal for calls that differ only in remarks, or in a command's comments and spacing."""
+    if span.call_digest:
+        return span.call_digest
+    given = span.input_data or {}
+    ignored = _REMARKS_AND_LABELS if span.action in _MERELY_LABELLED else _REMARKS
+    parts = [span.name, span.cwd or ""]
+    names = [name for name in given if name not in ignored] or list(given)
+    if len(names) > 1:
+        names.sort(key=str)
+    for name in names:
+        value = given[name]
+        if span.command and value == span.command:
+            value = _tidied(value)
+        elif isinstance(value, (dict, list)):
+            value = json.dumps(value, sort_keys=True, default=str)
+        parts += str(name), str(value)
+    return digest(*parts)
+
+
+def _tidied(command: str) -> str:
+    if len(command) >= _LONGEST_TIDIED_COMMAND:
+        return command
+    command = command.strip()
+    # Only opening comments go: further down, a `#` line may be part of a file being written.
+    if command.startswith("#"):
+        lines = dropwhile(lambda line: line.startswith("#"), command.splitlines())
+        command = " ".join(lines) or command
+    return " ".join(command.split())
+
+
+def result_key(span: Span) -> str:
+    """Equal for results that differ only in times, ids and line numbers."""
+    if span.result_digest:
+        return span.result_digest
+    if span.action is Action.WRITE and not span.failed:
+        # The same edit made over and over is no progress, although the file that it shows grows.
+        return digest("written")
+    lasting = [item for name, item in (span.output_data or {}).items() if not is_volatile(name)]
+    return digest(str(span.failed), stable(text_of(lasting) or span.output_text))
+
+
+def is_verbatim_result(span: Span, other: Span) -> bool:
+    """A quick test that spares `result_key`. A journal's shortened texts cannot tell."""
+    if span.result_digest or other.result_digest:
+        return False
+    return span.failed == other.failed and span.output_text == other.output_text

@@ -1,0 +1,23 @@
+"""For rules on tool calls: sameness, repeats, polling and shell commands."""
+
+from pisama._detectors.calls._polling import is_polling
+from pisama._detectors.calls._repeats import find_loops
+from pisama._detectors.calls._replay import replay
+from pisama._detectors.calls._same_calls import LoopWatcher
+from pisama._detectors.calls.destructive_command import destructive_command
+from pisama._detectors.calls.tool_failure_cascade import tool_failure_cascade
+from pisama._shell import simple_commands
+from pisama._text.sameness import call_key
+from pisama._text.volatile import stable
+
+__all__ = [
+    "LoopWatcher",
+    "call_key",
+    "destructive_command",
+    "find_loops",
+    "is_polling",
+    "replay",
+    "simple_commands",
+    "stable",
+    "tool_failure_cascade",
+]
