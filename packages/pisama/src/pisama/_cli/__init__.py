@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pisama import __version__
-from pisama._cli import nli, options, reference, scrubbing, serve, tokenizer
+from pisama._cli import guard, nli, options, reference, scrubbing, serve, tokenizer
 from pisama._cli.options import stop, warn
 
 main = options.new_app("Find failures in AI agent traces, locally.", f"pisama {__version__}")
@@ -84,6 +84,7 @@ def check(
 main.command()(reference.detectors)
 main.command()(reference.explain)
 main.command()(serve.serve)
+main.add_typer(guard.app)
 main.add_typer(tokenizer.app)
 main.add_typer(nli.app)
 

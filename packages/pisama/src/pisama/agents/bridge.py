@@ -9,20 +9,14 @@ from typing import Any
 from pisama._detectors.calls._replay import replay
 from pisama._live.decision import Decision, GuardEvent
 from pisama._live.guard import Guard
+from pisama._live.hosts.payloads import add_result, agent_of, final_reply, session_of, text_field
 from pisama._live.journal import MOST_OPEN_CALLS, Journal
 from pisama._live.review import log
 from pisama._model import Detector, Moment, Platform, RuleOptions, Span, Watcher
 from pisama._model.options import require_type
 from pisama._text.masking import mask
 from pisama.agents.config import BridgeConfig
-from pisama.agents.converter import (
-    HookInputConverter,
-    add_result,
-    agent_of,
-    final_reply,
-    session_of,
-    text_field,
-)
+from pisama.agents.converter import HookInputConverter
 from pisama.agents.session import SessionManager, SessionState, session_manager
 from pisama.agents.types import BridgeResult
 
