@@ -28,6 +28,10 @@ _Since = Annotated[
     str | None,
     typer.Option(metavar="WHEN", help="Sessions active since 2026-03-01, or in the last 12h, 7d."),
 ]
+_Until = Annotated[
+    str | None,
+    typer.Option(metavar="WHEN", help="Sessions begun by 2026-03-31, or more than 7d ago."),
+]
 
 
 @main.command()
@@ -35,6 +39,7 @@ def analyze(
     paths: _Paths = None,
     everything: _All = False,
     since: _Since = None,
+    until: _Until = None,
     as_json: options.Json = False,
     html: options.Html = None,
     junit: options.JUnit = None,
@@ -49,10 +54,17 @@ def analyze(
     from pisama.plugin.commands import make_job, report
 
     job = make_job(detectors, exclude_detectors, ignore)
+    job = replace(job, reader=_FORMAT, since=_moment(since), until=_moment(until))
     inputs = _inputs(paths, everything)
+    survey = None
+    if html:
+        from pisama_claude_code._insights import Insights, take_notes
+
+        job, survey = replace(job, notes=take_notes), Insights((job.since, job.until))
     code = report(
-        inputs if paths or since else inputs[:1],
-        replace(job, reader=_FORMAT, since=_moment(since)),
+        inputs if paths or since or until else inputs[:1],
+        job,
+        survey=survey,
         fail_on=fail_on,
         as_json=as_json,
         html=html,
@@ -60,6 +72,29 @@ def analyze(
         min_severity=min_severity,
         workers=workers,
     )
+    raise typer.Exit(code)
+
+
+@main.command()
+def insights(
+    paths: _Paths = None,
+    everything: _All = False,
+    as_json: options.Json = False,
+    html: options.Html = None,
+    workers: options.Workers = None,
+) -> None:
+    """Show where a project's time and money went, and what to change."""
+    from pisama.plugin.commands import make_job, report
+    from pisama_claude_code._insights import Insights, take_notes
+    from pisama_claude_code._insights.printing import print_json, print_screen
+
+    job = replace(make_job(None, None, None), reader=_FORMAT, notes=take_notes)
+    survey = Insights((job.since, job.until))
+    inputs = _inputs(paths, everything)
+    code = report(
+        inputs, job, fail_on="never", html=html, workers=workers, survey=survey, files_only=True
+    )
+    (print_json if as_json else print_screen)(survey.projects())
     raise typer.Exit(code)
 
 

@@ -20,6 +20,7 @@ from pisama._engine.batch import process_pool, run_tasks
 from pisama._engine.job import FileResult, Job
 from pisama._engine.ledger import counted_once
 from pisama._engine.outputs import RefusedOutput, require_replaceable
+from pisama._engine.projects import Period, Survey
 from pisama._engine.registry import select
 from pisama._engine.search import find_tasks
 from pisama._model import Level
@@ -64,8 +65,13 @@ def report(
     quiet: bool = False,
     workers: int | None = None,
     dask: str | None = None,
+    survey: Survey | None = None,
+    files_only: bool = False,
 ) -> int:
-    """Analyse, write each report, and give the exit code."""
+    """Analyse, write each report, and give the exit code.
+
+    The HTML report opens with the projects of a `survey`. With `files_only`, the caller prints.
+    """
     totals = Totals(fail_on, _threshold(fail_on))
     if not any(os.path.lexists(path.expanduser()) for path in paths):
         stop(f"{paths[0]}: no such file or folder")
@@ -88,7 +94,7 @@ def report(
             reports.append(JUnitReport(*_output(stack, junit, paths), totals))
         if as_json:
             reports.append(JsonReport(sys.stdout, totals, min_severity or 0, with_analysis))
-        else:
+        elif not files_only:
             from rich.console import Console
 
             from pisama._reports.terminal import TerminalReport
@@ -96,23 +102,42 @@ def report(
             shown_from = Level.WARNING if min_severity is None else min_severity
             reports.append(TerminalReport(Console(), totals, shown_from, quiet))
         ignored = IgnoredIds(job.silence)
-        found = results(paths, job, workers, dask, priced=as_json or html is not None)
+        found = results(paths, job, workers, dask, priced=True)
         for result in stack.enter_context(closing(found)):
+            if survey and not survey.admit(result):
+                continue
             totals.add(result)
             ignored.add(result)
-            if result.error and (as_json or quiet):
+            if result.error and (as_json or quiet or files_only):
                 warn(result.error["message"], "error")
             if result.status != "skipped":
                 for each in reports:
                     each.add(result)
+        totals.projects = survey.projects() if survey else []
         for each in reports:
             each.finish()
         ignored.finish()
         _name_copies(totals.copies)
         _name_skipped(totals.skipped, job)
         if not totals.results:
-            stop(f"nothing to analyse in {', '.join(map(str, paths))}")
+            stop(nothing_found(paths, survey.period if survey else (job.since, job.until)))
     return 1 if totals.failed else 0
+
+
+def nothing_found(paths: Sequence[Path], period: Period) -> str:
+    """Why a command has no result."""
+    where = some_of([str(path) for path in paths])
+    limits = [
+        f"{word} {moment.astimezone():%Y-%m-%d %H:%M}"
+        for word, moment in zip(("since", "until"), period, strict=True)
+        if moment
+    ]
+    if not limits:
+        return f"nothing to analyse in {where}"
+    return (
+        f"nothing to analyse in the period {' '.join(limits)}: no run in {where} was active then. "
+        "Widen it with --since or --until"
+    )
 
 
 def _name_copies(copies: dict[str, str]) -> None:

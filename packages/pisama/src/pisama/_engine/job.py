@@ -7,6 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
+
 from pisama._detectors.teams._footprint import Footprint, footprint
 from pisama._engine.analysis import PLUG_IN, READER, run
 from pisama._engine.ids import silencers
@@ -33,6 +35,8 @@ class AgentSummary:
     tokens: int
     complete: bool = True
     """False where the log lacks some of its steps. `calls` and `tokens` are then lower bounds."""
+    cost: dict[str, Any] | None = None
+    """Of its own logged requests, as in `stats`. None where the run was not priced."""
 
 
 @dataclass
@@ -64,11 +68,14 @@ class FileResult:
     """False where more tokens were used than the log shows. `stats` then has a lower bound."""
     reported_elsewhere: list[dict[str, str]] = field(default_factory=list)
     """Issues in a history that it shares with another run: their `type`, `id` and `file` there."""
+    first_active: datetime | None = None
     _account: Account | None = field(default=None, repr=False, compare=False)
     _share: Tally = field(default_factory=Tally, repr=False, compare=False)
     """What it adds to the counts of the whole input."""
     _copy_of: str | None = field(default=None, repr=False, compare=False)
     _view: Any = field(default=None, repr=False, compare=False)
+    _notes: bytes = field(default=b"", repr=False, compare=False)
+    """What `Job.notes` gave, as MessagePack."""
     _footprint: Footprint | None = field(default=None, repr=False, compare=False)
 
 
@@ -85,6 +92,10 @@ class Job:
     scrub: bool = False
     view: Callable[[Trace, FileResult], Any] | None = None
     """Takes from a trace what a report needs, so that the trace stays in the worker."""
+    until: datetime | None = None
+    """With `since`, the period in which a run must have been active. A run is taken whole."""
+    notes: Callable[[Trace], msgspec.Struct] | None = None
+    """Takes a few masked facts from a trace. They rest on nothing else, so they may be stored."""
 
     def __call__(self, path: Path, named: bool) -> list[FileResult]:
         skipped = [FileResult(str(path), "skipped")]
@@ -114,6 +125,12 @@ class Job:
         wanted = {".jsonl"} if self.reader else LOG_SUFFIXES
         return any(suffix.lower() in wanted for suffix in path.suffixes)
 
+    def covers(self, first_active: datetime | None, last_active: datetime | None) -> bool:
+        """Whether a run was active in the period. One without times may have been."""
+        ends_before = self.since and last_active and last_active < self.since
+        starts_after = self.until and first_active and first_active >= self.until
+        return not (ends_before or starts_after)
+
     def _is_too_old(self, source: Source) -> bool:
         if not (self.since and source.path and source.path.is_file()):
             return False
@@ -122,7 +139,8 @@ class Job:
     def _analyse(self, trace: Trace, position: int) -> FileResult | None:
         times = (span.end_time or span.start_time for span in trace.spans if span.timed)
         last_active = max(times, default=None)
-        if self.since and last_active and last_active < self.since:
+        first_active = min((span.start_time for span in trace.spans if span.timed), default=None)
+        if not self.covers(first_active, last_active):
             return None
         if self.scrub:
             scrub_spans(trace)
@@ -144,6 +162,7 @@ class Job:
             _account=account_of(trace, found, position),
             unknown_records=trace.metadata.custom.get("unknown_records", {}),
             title=trace.metadata.title and excerpt(trace.metadata.title, 100),
+            first_active=first_active,
             last_active=last_active,
             reward=trace.metadata.reward,
             agents=_summarise_agents(trace, partial),
@@ -158,6 +177,8 @@ class Job:
         ]:
             result.status = "analysis_error"
             result.error = {"type": "DetectorError", "message": "; ".join(crashes)}
+        if self.notes:
+            result._notes = msgspec.msgpack.encode(self.notes(trace))
         result._view = self.view and self.view(trace, result)
         _mask_names(result)  # Last, as the view finds agents and spans by them.
         return result

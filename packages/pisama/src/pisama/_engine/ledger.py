@@ -135,6 +135,8 @@ class _Ledger:
         tally = Tally.of(steps, priced=self._priced)
         result.stats = tally.to_dict(usage_complete=result.usage_complete)
         result._share = tally
+        for place, agent in enumerate(result.agents if self._priced else ()):
+            agent.cost = tally.cost_of_agent(place, usage_complete=agent.complete)
         if not account:
             return
         result._account = replace(account, steps=[])

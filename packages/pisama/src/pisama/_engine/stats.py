@@ -30,6 +30,8 @@ class Step(msgspec.Struct, gc=False):
     model: str | None = None
     time: datetime | None = None
     is_one_request: bool = False
+    agent: int | None = None
+    """The position, among the agents that a result lists, of the one that used the tokens."""
 
 
 @dataclass
@@ -52,6 +54,9 @@ class Tally:
     usd: float | None = None
     """None where no price was asked for."""
     all_priced: bool = True
+    usd_by_agent: dict[int | None, float] = field(default_factory=dict)
+    """Of one run, by `Step.agent`. It is not added up."""
+    unpriced_agents: set[int | None] = field(default_factory=set)
 
     @classmethod
     def of(cls, steps: list[Step], *, priced: bool = False) -> "Tally":
@@ -66,6 +71,11 @@ class Tally:
             prices = _prices(steps)
             tally.usd = sum(filter(None, prices), 0.0)
             tally.all_priced = None not in prices
+            agents = (step.agent for step in steps if step.usage)
+            for agent, price in zip(agents, prices, strict=True):
+                if price is None:
+                    tally.unpriced_agents.add(agent)
+                tally.usd_by_agent[agent] = tally.usd_by_agent.get(agent, 0) + (price or 0)
         return tally
 
     def add(self, other: "Tally", times: int = 1) -> None:
@@ -89,6 +99,10 @@ class Tally:
             stats["cost"] = {"usd": round(self.usd, _DECIMALS), "complete": complete}
         return stats
 
+    def cost_of_agent(self, place: int, *, usage_complete: bool) -> dict[str, Any]:
+        usd = round(self.usd_by_agent.get(place, 0.0), _DECIMALS)
+        return {"usd": usd, "complete": usage_complete and place not in self.unpriced_agents}
+
 
 def _prices(steps: list[Step]) -> list[float | None]:
     from pisama._text.prices import estimate_cost
@@ -105,7 +119,13 @@ def account_of(trace: Trace, issues: list[Issue], position: int) -> Account:
     elsewhere = {agent.agent_id for agent in trace.agents if agent.separate}
     run = run_fingerprint(trace, position)
     keyed = list(zip(trace.spans, span_fingerprints(trace.spans, run), strict=True))
-    steps = [_step(span, key) for span, key in keyed if span.agent_id not in elsewhere]
+    listed = (agent for agent in trace.agents if not agent.internal)
+    places = {agent.agent_id: place for place, agent in enumerate(listed)}
+    steps = [
+        _step(span, key, places.get(span.agent_id))
+        for span, key in keyed
+        if span.agent_id not in elsewhere
+    ]
     is_claude_code = trace.metadata.platform is Platform.CLAUDE_CODE
     if not is_claude_code:
         # Other formats may hold a child without the call that started it.
@@ -116,7 +136,7 @@ def account_of(trace: Trace, issues: list[Issue], position: int) -> Account:
     return Account(steps or [Step(run)], events, has_forks=is_claude_code)
 
 
-def _step(span: Span, key: int) -> Step:
+def _step(span: Span, key: int, agent: int | None) -> Step:
     # A tool span without an action is a result whose call is missing from the log.
     is_tool = span.action is not None or span.kind is SpanKind.TOOL
     failed = is_tool and span.status in _UNSUCCESSFUL
@@ -124,7 +144,7 @@ def _step(span: Span, key: int) -> Step:
     if not (span.usage and span.usage.total):
         return Step(key, *counts)
     time = span.start_time if span.timed else None
-    return Step(key, *counts, span.usage, span.model, time, span.kind is SpanKind.LLM)
+    return Step(key, *counts, span.usage, span.model, time, span.kind is SpanKind.LLM, agent)
 
 
 def partly_logged(trace: Trace) -> set[str]:

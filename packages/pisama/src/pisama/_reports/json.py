@@ -25,6 +25,7 @@ class JsonReport:
     def add(self, result: FileResult) -> None:
         entry = {key: value for key, value in vars(result).items() if not key.startswith("_")}
         entry["issues"] = [vars(i) for i in result.issues if i.severity >= self._min_severity]
+        entry["first_active"] = result.first_active and result.first_active.isoformat()
         entry["last_active"] = result.last_active and result.last_active.isoformat()
         entry["failed"] = self._totals.fails(result)
         entry["detectors_run"] = len(result.detector_assessments)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any, Protocol
 
 from pisama._engine.job import FileResult
+from pisama._engine.projects import Project
 from pisama._engine.stats import Tally
 from pisama._model import Level
 
@@ -22,6 +23,8 @@ class Totals:
         self.issues: Counter[int] = Counter()
         self.by_detector: dict[str, Counter[str]] = defaultdict(Counter)
         self.by_reward: dict[float, Counter[str]] = defaultdict(Counter)
+        self.projects: list[Project] = []
+        """What a survey made of the runs. It is there when the reports finish."""
 
     @property
     def results(self) -> int:

@@ -7,28 +7,43 @@ from pisama._cli.options import stop, warn
 from pisama._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from pisama._cli.batch import make_job, report, results
-    from pisama._reports.wording import agent_count, bound, compact, printable
+    from pisama._cli.batch import make_job, nothing_found, report, results
+    from pisama._engine.projects import Project, Survey, notes_of, share_of
+    from pisama._engine.stats import Tally
+    from pisama._model.files import write_atomically
+    from pisama._reports.wording import agent_count, bound, compact, count, duration, printable
 else:
     # On use, so that `--help` is quick.
     __getattr__ = lazy_exports(
         __name__,
         {
-            "pisama._cli.batch": "make_job report results",
-            "pisama._reports.wording": "agent_count bound compact printable",
+            "pisama._cli.batch": "make_job nothing_found report results",
+            "pisama._engine.projects": "Project Survey notes_of share_of",
+            "pisama._engine.stats": "Tally",
+            "pisama._model.files": "write_atomically",
+            "pisama._reports.wording": "agent_count bound compact count duration printable",
         },
     )
 
 __all__ = [
+    "Project",
+    "Survey",
+    "Tally",
     "agent_count",
     "bound",
     "compact",
+    "count",
+    "duration",
     "make_job",
+    "notes_of",
+    "nothing_found",
     "options",
     "printable",
     "reference",
     "report",
     "results",
+    "share_of",
     "stop",
     "warn",
+    "write_atomically",
 ]
