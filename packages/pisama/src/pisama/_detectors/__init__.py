@@ -1,15 +1,22 @@
 """The built-in rules: where each lives and when it runs. A rule is imported on use."""
 
-from pisama._model import Listing, Moment
+from collections.abc import Callable
+
+from pisama._detectors import first_tests
+from pisama._model import Listing, Moment, Trace
 
 BEFORE_CALL, AFTER_CALL, STORED = Moment.BEFORE_CALL, Moment.AFTER_CALL, Moment.STORED
 
 
 def _rule(
-    path: str, *moments: Moment, default: bool = True, aliases: tuple[str, ...] = ()
+    path: str,
+    *moments: Moment,
+    default: bool = True,
+    aliases: tuple[str, ...] = (),
+    first_test: Callable[[Trace], bool] | None = None,
 ) -> Listing:
-    name = path.rpartition(".")[2]
-    return Listing(name, f"{__name__}.{path}", moments, default=default, aliases=aliases)
+    name, module = path.rpartition(".")[2], f"{__name__}.{path}"
+    return Listing(name, module, moments, default, aliases=aliases, first_test=first_test)
 
 
 # Live, rules run in this order until the deadline, so the one that keeps data comes first.
@@ -17,7 +24,7 @@ RULES = [
     _rule("calls.destructive_command", BEFORE_CALL, STORED),
     _rule("calls.loop", BEFORE_CALL, AFTER_CALL, STORED, aliases=("repetition",)),
     _rule("calls.tool_failure_cascade", BEFORE_CALL, AFTER_CALL, STORED),
-    _rule("calls.injection", AFTER_CALL, STORED),
+    _rule("calls.injection", AFTER_CALL, STORED, first_test=first_tests.may_read_outside),
     _rule("calls.recurring_error", STORED),
     _rule("calls.compaction_loop", STORED),
     _rule("calls.stop_hook_loop", STORED),

@@ -1,10 +1,10 @@
 """The guard's options, and their checks."""
 
-import logging
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
 from pisama._engine import registry
+from pisama._live import logs
 from pisama._model import LIVE_MOMENTS, Level, RuleOptions
 from pisama._model.options import (
     ABOVE_ZERO,
@@ -76,7 +76,7 @@ class GuardConfig:
                 require_type(name, value, option.type)
         for pattern in self.tool_patterns:
             require_pattern("tool_patterns", pattern)
-        if not isinstance(logging.getLevelName(self.log_level.upper()), int):
+        if logs.level_named(self.log_level) is None:
             raise ValueError(f"log_level must be a level such as INFO, not {self.log_level!r}")
         live_rules(self)
 

@@ -1,13 +1,13 @@
 """The live engine. It writes an event into the journal, runs the rules, and decides."""
 
-import logging
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from pisama._engine.registry import failed_plug_ins, require_moment
+from pisama._engine.registry import Rule, failed_plug_ins, require_moment
+from pisama._live import logs
 from pisama._live.config import GuardConfig, live_rules, rule_options
 from pisama._live.decision import Decision, GuardEvent
 from pisama._live.journal import Journal, OpenCall
@@ -37,7 +37,7 @@ class Guard:
     """Judges the events of a running agent with the rules that run live.
 
     `detectors` are rules of your own. Pass `on_this_machine=False` if the agent works in a sandbox
-    whose files are not here.
+    whose files are not here, and `load_on_use=True` in a process that judges one event.
     """
 
     def __init__(
@@ -46,6 +46,7 @@ class Guard:
         detectors: Iterable[Detector] = (),
         *,
         on_this_machine: bool = True,
+        load_on_use: bool = False,
     ) -> None:
         self.config = GuardConfig() if config is None else config
         require_type("config", self.config, GuardConfig)
@@ -54,23 +55,25 @@ class Guard:
         """Whether calls of the tool with this name are judged."""
         self._keeps_data = keeps_data(self.config)
         self._missing = list(failed_plug_ins().values())
-        loaded = {each.name: each for each in [*self._load_rules(), *map(_live, detectors)]}
+        listed = live_rules(self.config) if load_on_use else self._load_rules()
+        loaded = {each.name: each for each in [*listed, *map(_live, detectors)]}
         self._rules = {
             moment: [each for each in loaded.values() if moment in each.moments]
             for moment in LIVE_MOMENTS
         }
         for reason in self._missing:
-            logging.getLogger("pisama.agents.bridge").error("Pisama: %s", reason)
+            logs.write(logs.ERROR, "Pisama: %s", reason)
         # Enough for every lap of the longest cycle, up to the one that is refused.
         laps = self.config.loop_block_at + 1
         self._steps_kept = self.config.context_window * laps * _STEPS_OF_A_CALL
 
-    def _load_rules(self) -> list[Detector]:
+    def _load_rules(self) -> list[Rule]:
         """Now, so that no call's deadline pays for an import."""
         loaded = []
         for rule in live_rules(self.config):
             try:
-                loaded.append(rule.load())
+                rule.load()
+                loaded.append(rule)
             except Exception as error:
                 self._missing.append(mask(f"the detector {rule.name} did not load: {error!r}"))
         return loaded
@@ -172,7 +175,7 @@ class Guard:
         return issues
 
 
-def _live(detector: Detector) -> Detector:
+def _live(detector: Detector) -> Rule:
     require_type("each of detectors", detector, Detector)
     require_moment(detector, LIVE_MOMENTS)
     return detector

@@ -1,32 +1,25 @@
 """The work on one event: the issues found, the deadline, and the decision that follows."""
 
-import logging
 from collections.abc import Iterable
 from time import perf_counter
-from traceback import format_exception
 
+from pisama._engine.registry import Rule
 from pisama._engine.runner import attempt
+from pisama._live import logs
 from pisama._live.config import GuardConfig
 from pisama._live.decision import Decision, GuardEvent, Verdict
 from pisama._live.unjudged import KEEPS_DATA
-from pisama._model import Detector, Issue, Moment, Trace
+from pisama._model import Issue, Moment, Trace
 from pisama._text.masking import mask
 
 UNCHECKED = "This call was refused unchecked, as {}. Try again, or tell the user."
-
-_logger = logging.getLogger("pisama.agents.bridge")
 
 
 def log(
     config: GuardConfig, level: int, message: str, place: str, error: Exception | None = None
 ) -> None:
-    if level >= logging.getLevelName(config.log_level.upper()):
-        _logger.log(level, "Pisama: %s (%s)%s", mask(message), mask(place), traceback_of(error))
-
-
-def traceback_of(error: Exception | None) -> str:
-    """For a log line. An error's message may quote the call, so `exc_info` would leak it."""
-    return "" if error is None else "\n" + mask("".join(format_exception(error))).rstrip()
+    if level >= (logs.level_named(config.log_level) or 0):
+        logs.write(level, "Pisama: %s (%s)%s", mask(message), mask(place), logs.traceback_of(error))
 
 
 class Review:
@@ -43,7 +36,7 @@ class Review:
         self.has_judged_loss = False
         """Whether the rule that keeps data gave its answer in the latest run."""
 
-    def run(self, rules: list[Detector], trace: Trace) -> list[Issue]:
+    def run(self, rules: list[Rule], trace: Trace) -> list[Issue]:
         """Run rules in order. Past the deadline, no further one holds up a call."""
         issues: list[Issue] = []
         holds_up_a_call = self.moment is Moment.BEFORE_CALL
@@ -65,7 +58,7 @@ class Review:
 
     def note_crash(self, fault: str, error: Exception) -> None:
         self.fault = fault
-        self._log(logging.ERROR, fault, error)
+        self._log(logs.ERROR, fault, error)
 
     def take(self, issues: list[Issue]) -> None:
         """Take in the issues of one step. Of each type, the latest step's gravest is told."""
@@ -79,7 +72,7 @@ class Review:
         timed_out = perf_counter() > self._deadline
         if timed_out:
             self.fault = "the check ran out of time"
-            self._log(logging.WARNING, self.fault)
+            self._log(logs.WARNING, self.fault)
         if not (self._issues or self.fault):
             return Decision()
         issues = sorted(self._issues.values(), key=lambda issue: -issue.severity)
@@ -94,21 +87,21 @@ class Review:
         is_before_call = self.moment is Moment.BEFORE_CALL
 
         if grave and config.enable_blocking and self.moment is Moment.END_OF_TURN:
-            self._tell(logging.WARNING, "sent back a turn", issues)
+            self._tell(logs.WARNING, "sent back a turn", issues)
             return "send_back", advice
         if grave and config.enable_blocking and is_before_call:
-            self._tell(logging.WARNING, "refused a call", issues)
+            self._tell(logs.WARNING, "refused a call", issues)
             is_sometimes_meant = all(issue.details.get("verdict") == "ask" for issue in grave)
             verdict: Verdict = "ask" if config.ask_permission and is_sometimes_meant else "refuse"
             return verdict, f"{advice} Only this call was refused; others still work."
         if self.fault and config.enable_blocking and is_before_call and not config.fail_open:
-            self._log(logging.WARNING, "refused a call that could not be checked")
+            self._log(logs.WARNING, "refused a call that could not be checked")
             return "refuse", UNCHECKED.format(self.fault)
 
         if grave and is_before_call:
-            self._tell(logging.WARNING, "would refuse a call", issues)
+            self._tell(logs.WARNING, "would refuse a call", issues)
         elif advice:
-            self._tell(logging.INFO, "advised on a call", issues)
+            self._tell(logs.INFO, "advised on a call", issues)
         return ("advise", advice) if advice and config.enable_recovery else ("allow", None)
 
     def _tell(self, level: int, act: str, issues: list[Issue]) -> None:

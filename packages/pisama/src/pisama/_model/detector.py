@@ -56,9 +56,16 @@ class Listing:
     default: bool = True
     formats: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
+    first_test: Callable[[Trace], bool] | None = None
+    """Asked at each live step, before the import. False says that the rule has nothing to say."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "moments", _as_moments(self.moments))
+
+    def __call__(self, trace: Trace) -> list[Issue]:
+        if self.first_test and trace.live and not self.first_test(trace):
+            return []
+        return self._detector(trace)
 
     def load(self) -> Detector:
         return self._detector

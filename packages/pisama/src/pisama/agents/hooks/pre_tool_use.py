@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pisama._live.config import GuardConfig
-from pisama._live.review import UNCHECKED, traceback_of
+from pisama._live.logs import traceback_of
+from pisama._live.review import UNCHECKED
 from pisama._live.unjudged import keeps_data, may_destroy
 from pisama._model.options import opted_in
 from pisama.agents.bridge import DetectionBridge
