@@ -4,7 +4,7 @@ import re
 import textwrap
 from typing import Any
 
-from pisama_claude_code._reader.incoming import json_object, reported_tokens, tag_text
+from pisama.plugin.incoming import json_object, reported_tokens, tag_text
 from pisama_claude_code._reader.records import Details
 
 SPAWNING = ("Task", "Agent", "Workflow")

@@ -15,11 +15,12 @@ from pisama.plugin import (
     SpanKind,
     SpanStatus,
     TraceError,
+    incoming,
     parse_time,
     text_of,
 )
 from pisama.plugin.readers import COMPACTION, Source, count, error_status, object_at
-from pisama_claude_code._reader import clipping, files, incoming, results
+from pisama_claude_code._reader import clipping, files, results
 from pisama_claude_code._reader.records import (
     KNOWN_TYPES,
     Block,

@@ -26,6 +26,8 @@ _RANGES: dict[str, tuple[float, ...]] = {
     "loop_warn_at": (2,),
     "loop_block_at": (2,),
 }
+_LIMITS: dict[str, float] = {"max_calls": 1, "max_minutes": ABOVE_ZERO}
+"""Options that are off unless they are set, each with its lowest value."""
 
 
 def _default_detectors() -> list[str]:
@@ -57,11 +59,13 @@ class GuardConfig:
     allow_commands: list[str] = field(default_factory=list)
     deny_commands: list[str] = field(default_factory=list)
     ask_permission: bool = False
+    max_calls: int | None = field(default=None, kw_only=True)
+    max_minutes: float | None = field(default=None, kw_only=True)
 
     def __new__(cls: type[_C], *positional: Any, **named: Any) -> _C:
         # A dataclass forgets which arguments were given, and only those are saved.
         config = super().__new__(cls)
-        in_order = [option.name for option in fields(cls)]
+        in_order = [option.name for option in fields(cls) if not option.kw_only]
         vars(config)["_given"] = {*in_order[: len(positional)], *named}
         return config
 
@@ -70,6 +74,8 @@ class GuardConfig:
             name, value = option.name, getattr(self, option.name)
             if name in _RANGES:
                 require_number(name, value, *_RANGES[name])
+            elif name in _LIMITS and value is not None:
+                require_number(name, value, _LIMITS[name])
             elif option.type == list[str]:
                 require_strings(name, value)
             elif option.type in (bool, str):

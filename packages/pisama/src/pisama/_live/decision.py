@@ -1,18 +1,24 @@
 """What goes into the guard, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Literal
+from typing import Any, Literal
 
-from pisama._model import Issue, Moment, Span
+from pisama._model import MAIN_AGENT, Issue, Moment, Span, SpanKind, SpanStatus
+from pisama._model.clipping import Clipper
+from pisama._model.notices import COMPACTION
 
 Verdict = Literal["allow", "advise", "ask", "refuse", "send_back"]
+_ROOM = 128_000
 
 
 @dataclass(slots=True)
 class GuardEvent:
-    """Something that one agent is about to do, or has done."""
+    """Something that one agent is about to do, or has done.
+
+    The class methods make the events that are not calls. They take the other fields by name.
+    """
 
     moment: Moment
     spans: Sequence[Span]
@@ -25,6 +31,48 @@ class GuardEvent:
     """What the adapter could not understand of the host's event."""
     started: float = field(default_factory=perf_counter)
     """The total deadline counts from here."""
+    project: str | None = None
+    """The folder in which the session began, where the host names one."""
+    can_ask: bool = False
+    """The host can put a question to a person, so a loss that is sometimes meant gives `ask`."""
+    is_allowed: Callable[[Span], bool] | None = None
+    """Whether the user lets this call through. Asked only of one that would be refused."""
+    was_sent_back: bool = False
+    """A hook has already kept this turn from ending."""
+    still_running: Collection[str] | None = None
+    """At the end of a turn: the ids of background agents and jobs, if the host lists them."""
+
+    @classmethod
+    def prompt(cls, text: str, **fields: Any) -> "GuardEvent":
+        """The user speaks."""
+        words = {"value": Clipper(_ROOM).clip(text)}
+        return cls._of(Span(name="prompt", kind=SpanKind.USER_INPUT, input_data=words), fields)
+
+    @classmethod
+    def agent_started(
+        cls, agent_id: str, name: str = "", role: str = "", **fields: Any
+    ) -> "GuardEvent":
+        """Without a `name`, a sub-agent is named after the call that started it."""
+        span = Span(name="brief", kind=SpanKind.HANDOFF, agent_id=agent_id)
+        span.attributes = {"name": name, "role": role}
+        return cls._of(span, fields)
+
+    @classmethod
+    def history_lost(cls, **fields: Any) -> "GuardEvent":
+        """The session was resumed or compacted, so the agent may know what the journal lacks."""
+        return cls._of(Span(name=COMPACTION), fields)
+
+    @classmethod
+    def turn_ended(cls, reply: str, agent_id: str = MAIN_AGENT, **fields: Any) -> "GuardEvent":
+        """An agent ends its turn with these words, if any. For a sub-agent that is its end."""
+        span = Span(name="reply", kind=SpanKind.LLM, status=SpanStatus.OK, agent_id=agent_id)
+        span.output_data = {"value": Clipper(_ROOM).clip(reply)} if reply else None
+        return cls(Moment.END_OF_TURN, [span], **fields)
+
+    @classmethod
+    def _of(cls, span: Span, fields: dict[str, Any]) -> "GuardEvent":
+        span.status = SpanStatus.OK
+        return cls(Moment.AFTER_CALL, [span], **fields)
 
 
 @dataclass(slots=True)
@@ -38,3 +86,7 @@ class Decision:
     fault: str | None = None
     """Why the event was not judged in full."""
     timed_out: bool = False
+    ends_run: bool = False
+    """With `refuse`: the host should also end the run, and show `message` as the reason."""
+    sometimes_meant: bool = False
+    """With `ask` or `refuse`: a person may well want this call, such as a forced push."""

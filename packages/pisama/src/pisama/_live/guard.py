@@ -5,16 +5,19 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
-from pisama._engine.registry import Rule, failed_plug_ins, require_moment
+from pisama._engine.registry import Rule, failed_plug_ins, require_moment, runs_at
 from pisama._live import logs
 from pisama._live.config import GuardConfig, live_rules, rule_options
 from pisama._live.decision import Decision, GuardEvent
 from pisama._live.journal import Journal, OpenCall
+from pisama._live.limits import MOST_REFUSALS, begin_run, insists, limit_passed
 from pisama._live.review import Review
 from pisama._live.unjudged import keeps_data, may_destroy, unjudged
 from pisama._model import (
     LIVE_MOMENTS,
+    MAIN_AGENT,
     Action,
     Detector,
     Issue,
@@ -24,13 +27,17 @@ from pisama._model import (
     SpanKind,
     SpanStatus,
 )
+from pisama._model.live import ANSWER, NEWS
 from pisama._model.options import require_type
+from pisama._model.refused import lift_refusal, note_refusal
+from pisama._model.roster import Roster
 from pisama._text.evidence import cites, mask_issue
 from pisama._text.masking import mask
 from pisama._text.sameness import call_key
 
 _STEPS_OF_A_CALL = 2
 _MOST_TOOLS = 1_000
+_SENT_BACK = "sent_back"
 
 
 class Guard:
@@ -68,18 +75,16 @@ class Guard:
         self._steps_kept = self.config.context_window * laps * _STEPS_OF_A_CALL
 
     def _load_rules(self) -> list[Rule]:
-        """Now, so that no call's deadline pays for an import."""
+        """Now, so that no call's deadline pays for an import. The end of a turn has no deadline."""
         loaded = []
         for rule in live_rules(self.config):
             try:
-                rule.load()
+                if runs_at(rule, (Moment.BEFORE_CALL, Moment.AFTER_CALL)):
+                    rule.load()
                 loaded.append(rule)
             except Exception as error:
                 self._missing.append(mask(f"the detector {rule.name} did not load: {error!r}"))
         return loaded
-
-    def has_rules_at(self, moment: Moment) -> bool:
-        return bool(self._rules[moment])
 
     def _watches(self, tool_name: str) -> bool:
         if tool_name in self.config.excluded_tools:
@@ -92,51 +97,53 @@ class Guard:
             raise ValueError(f"an event's moment must be a live Moment, not {event.moment!r}")
         review = Review(self.config, event, self._missing[0] if self._missing else None)
         try:
-            self._take_in(event, journal, review)
+            announced = self._take_in(event, journal, review)
         except Exception as error:
             at_risk = list(filter(self._may_destroy, event.spans))
             if event.moment is not Moment.BEFORE_CALL or not at_risk:
                 raise
             review.note_crash("the guard failed", error)
             review.take([unjudged(at_risk[0], "the guard failed")])
-        return review.decision()
+            return review.decision()
+        return self._conclude(announced, event, journal, review)
 
     def _may_destroy(self, span: Span) -> bool:
         if not (self._keeps_data and self.watches(span.name)):
             return False
         return may_destroy(span.name, span.input_data or {}, span.command)
 
-    def _take_in(self, event: GuardEvent, journal: Journal, review: Review) -> None:
+    def _take_in(self, event: GuardEvent, journal: Journal, review: Review) -> list[Span]:
+        """Returns the calls that are about to run, unless they were announced before."""
+        announced = []
         for span in event.spans:
-            self._note_turn(event.turn_id, span, journal)
-            if span.action and not self.watches(span.name):
-                _note_news(span, journal)
-            elif review.moment is Moment.BEFORE_CALL:
-                self._before_call(span, journal, review)
+            _note_turn(event, span, journal)
+            if review.moment is Moment.END_OF_TURN:
+                self._end_of_turn(span, event, journal, review)
+            elif span.action is None and review.moment is Moment.AFTER_CALL:
+                _note_words(span, journal)
+            elif span.action and not self.watches(span.name):
+                _note_unwatched(span, journal)
             elif review.moment is Moment.AFTER_CALL:
-                self._after_call(span, journal, review)
-            else:
-                journal.add(review.moment, span)
-                self._run_rules(span, journal, review)
+                self._after_call(span, event, journal, review)
+            elif self._before_call(span, event, journal, review):
+                announced.append(span)
         journal.trim(self._steps_kept)
+        return announced
 
-    def _note_turn(self, turn_id: str | None, span: Span, journal: Journal) -> None:
-        agent = journal.agent(span.agent_id)
-        if turn_id and turn_id != agent.turn_id:
-            if agent.turn_id or journal.steps:
-                _note_news(span, journal)
-            agent.turn_id = turn_id
-
-    def _before_call(self, span: Span, journal: Journal, review: Review) -> None:
+    def _before_call(self, span: Span, event: GuardEvent, journal: Journal, review: Review) -> bool:
         announced = journal.open_call(span.agent_id, span.span_id)
         if announced and call_key(announced.span) == call_key(span):
             review.take(announced.issues)  # The same hook is registered twice.
-            return
+            return False
         self._stamp_file(span)
+        Roster(journal.notes).note_work(span)
         journal.add(Moment.BEFORE_CALL, span)
-        journal.note_call(span, OpenCall(span, self._run_rules(span, journal, review)))
+        journal.note_call(span, OpenCall(span, self._run_rules(span, event, journal, review)))
+        return True
 
-    def _after_call(self, result: Span, journal: Journal, review: Review) -> None:
+    def _after_call(
+        self, result: Span, event: GuardEvent, journal: Journal, review: Review
+    ) -> None:
         span = result
         if announced := journal.open_call(result.agent_id, result.span_id):
             # A later event may spell the input or the folder otherwise, so the first span is kept.
@@ -147,9 +154,49 @@ class Guard:
             return
         else:
             self._stamp_file(span)
+        if span.action is Action.DELEGATE:
+            Roster(journal.notes).note_return(span)
+        if span.ran:
+            lift_refusal(span, journal.notes)
         journal.add(Moment.AFTER_CALL, span, is_new=not announced)
         journal.note_call(span, None)
-        self._run_rules(span, journal, review)
+        self._run_rules(span, event, journal, review)
+
+    def _end_of_turn(
+        self, reply: Span, event: GuardEvent, journal: Journal, review: Review
+    ) -> None:
+        """A turn is sent back once at most, whatever the host remembers."""
+        was_sent_back = reply.agent_id in journal.notes.get(_SENT_BACK, ())
+        journal.add(Moment.END_OF_TURN, reply)
+        if reply.output_text and not (was_sent_back or event.was_sent_back):
+            self._run_rules(reply, event, journal, review)
+
+    def _conclude(
+        self,
+        announced: list[Span],
+        event: GuardEvent,
+        journal: Journal,
+        review: Review,
+    ) -> Decision:
+        """Decide, and note what follows from the decision."""
+        decision, notes = review.decision(), journal.notes
+        for reply in event.spans if event.moment is Moment.END_OF_TURN else ():
+            _forget_sending_back(reply.agent_id, notes)
+            if decision.verdict == "send_back":
+                notes.setdefault(_SENT_BACK, []).append(reply.agent_id)
+            else:
+                Roster(notes).note_end(reply.agent_id, event.still_running)
+        for call in announced:
+            if review.is_waived:
+                journal.note_call(call, OpenCall(call))
+            elif decision.verdict in ("refuse", "ask"):
+                note_refusal(call, decision.issues, notes, is_asked=decision.verdict == "ask")
+            reason = limit_passed(call, self.config, notes)
+            if insists(call, notes, is_refused=decision.verdict == "refuse"):
+                reason = f"the same call was refused {MOST_REFUSALS} times in a row"
+            if reason:
+                review.end_run(decision, reason)
+        return decision
 
     def _stamp_file(self, span: Span) -> None:
         if not (self._options.on_this_machine and span.action is Action.READ and span.path):
@@ -160,10 +207,14 @@ class Guard:
             return
         span.file_stamp = f"{status.st_mtime_ns} {status.st_size}"
 
-    def _run_rules(self, span: Span, journal: Journal, review: Review) -> list[Issue]:
+    def _run_rules(
+        self, span: Span, event: GuardEvent, journal: Journal, review: Review
+    ) -> list[Issue]:
         """The issues that cite this step. Those about earlier steps were told at the time."""
         trace, memo = journal.trace, journal.agents[span.agent_id].memo
-        trace.live = Live(review.moment, span, self._options, journal.steps, journal.notes, memo)
+        live = Live(review.moment, span, self._options, journal.steps, journal.notes, memo)
+        live.project, live.still_running = event.project, event.still_running
+        trace.live = live
         found = review.run(self._rules[review.moment], trace)
         trace.live = None
         issues = found and [_masked(issue) for issue in found if cites(issue, span)]
@@ -181,12 +232,47 @@ def _live(detector: Detector) -> Rule:
     return detector
 
 
-def _note_news(beside: Span, journal: Journal) -> None:
-    """Stands for a new prompt or an unwatched call, after which a repeat proves nothing."""
-    news = Span(
-        name="news", kind=SpanKind.USER_INPUT, status=SpanStatus.OK, agent_id=beside.agent_id
-    )
+def _note_turn(event: GuardEvent, span: Span, journal: Journal) -> None:
+    """Where the host does not send prompts, a new id of the turn is all that tells of one."""
+    agent = journal.agent(span.agent_id)
+    if not event.turn_id or event.turn_id == agent.turn_id:
+        return
+    brings_the_prompt = span.action is None and event.moment is Moment.AFTER_CALL
+    if (agent.turn_id or journal.steps) and not brings_the_prompt:
+        journal.add(Moment.AFTER_CALL, _news(span))
+        if span.agent_id == MAIN_AGENT:
+            begin_run(journal.notes)
+    agent.turn_id = event.turn_id
+
+
+def _note_words(span: Span, journal: Journal) -> None:
+    """A prompt, a message, the start of a sub-agent, or a step of the host's own."""
+    roster = Roster(journal.notes)
+    roster.note_news(span)
+    if span.kind is SpanKind.HANDOFF:
+        spawn = roster.note_start(span, (call.span for call in journal.calls.values() if call))
+        span.output_data = span.output_data or (spawn and {"value": spawn.input_text})
+    elif span.kind is SpanKind.USER_INPUT:
+        begin_run(journal.notes)
+        _forget_sending_back(span.agent_id, journal.notes)
+    journal.add(Moment.AFTER_CALL, span)
+
+
+def _note_unwatched(call: Span, journal: Journal) -> None:
+    news = _news(call)
+    if call.action is Action.ASK and call.status is SpanStatus.OK:
+        news.name, news.input_data = ANSWER, {"value": call.output_text}
     journal.add(Moment.AFTER_CALL, news)
+
+
+def _news(beside: Span) -> Span:
+    """After it, a repeat proves nothing."""
+    return Span(name=NEWS, kind=SpanKind.USER_INPUT, status=SpanStatus.OK, agent_id=beside.agent_id)
+
+
+def _forget_sending_back(agent_id: str, notes: dict[str, Any]) -> None:
+    if agent_id in notes.get(_SENT_BACK, ()):
+        notes[_SENT_BACK].remove(agent_id)
 
 
 def _copy_result(result: Span, call: Span) -> None:

@@ -35,6 +35,8 @@ class Review:
         self.fault = event.fault or fault
         self.has_judged_loss = False
         """Whether the rule that keeps data gave its answer in the latest run."""
+        self.is_waived = False
+        """The user lets the call through."""
 
     def run(self, rules: list[Rule], trace: Trace) -> list[Issue]:
         """Run rules in order. Past the deadline, no further one holds up a call."""
@@ -69,7 +71,8 @@ class Review:
                 self._issues[issue.type] = issue
 
     def decision(self) -> Decision:
-        timed_out = perf_counter() > self._deadline
+        # The end of a turn holds up no call, and its rules read the whole turn.
+        timed_out = perf_counter() > self._deadline and self.moment is not Moment.END_OF_TURN
         if timed_out:
             self.fault = "the check ran out of time"
             self._log(logs.WARNING, self.fault)
@@ -77,7 +80,24 @@ class Review:
             return Decision()
         issues = sorted(self._issues.values(), key=lambda issue: -issue.severity)
         verdict, text = self._weigh(issues)
-        return Decision(verdict, text and f"Pisama: {text}", issues, self.fault, timed_out)
+        decision = Decision(verdict, text and f"Pisama: {text}", issues, self.fault, timed_out)
+        decision.sometimes_meant = verdict in ("ask", "refuse") and self._is_sometimes_meant(issues)
+        return decision
+
+    def end_run(self, decision: Decision, reason: str) -> None:
+        """Make a decision end the run or, for a guard that only watches, say that it would."""
+        if not self._config.enable_blocking:
+            self._log(logs.WARNING, f"would end the run, as {reason}")
+            return
+        self._log(logs.WARNING, f"ended the run, as {reason}")
+        refused = decision.issues if decision.verdict == "refuse" else []
+        cause = "".join(f" {issue.summary.rstrip('.')}." for issue in refused[:1])
+        decision.message = f"Pisama: This run was ended, as {reason}.{cause}"
+        decision.verdict, decision.ends_run, decision.sometimes_meant = "refuse", True, False
+
+    def _is_sometimes_meant(self, issues: list[Issue]) -> bool:
+        grave = [issue for issue in issues if issue.severity >= self._config.block_threshold]
+        return bool(grave) and all(issue.details.get("verdict") == "ask" for issue in grave)
 
     def _weigh(self, issues: list[Issue]) -> tuple[Verdict, str | None]:
         config = self._config
@@ -90,11 +110,15 @@ class Review:
             self._tell(logs.WARNING, "sent back a turn", issues)
             return "send_back", advice
         if grave and config.enable_blocking and is_before_call:
+            if self._user_allows():
+                return "allow", None
             self._tell(logs.WARNING, "refused a call", issues)
-            is_sometimes_meant = all(issue.details.get("verdict") == "ask" for issue in grave)
-            verdict: Verdict = "ask" if config.ask_permission and is_sometimes_meant else "refuse"
+            can_ask = config.ask_permission or self._event.can_ask
+            verdict: Verdict = "ask" if can_ask and self._is_sometimes_meant(grave) else "refuse"
             return verdict, f"{advice} Only this call was refused; others still work."
         if self.fault and config.enable_blocking and is_before_call and not config.fail_open:
+            if self._user_allows():
+                return "allow", None
             self._log(logs.WARNING, "refused a call that could not be checked")
             return "refuse", UNCHECKED.format(self.fault)
 
@@ -103,6 +127,13 @@ class Review:
         elif advice:
             self._tell(logs.INFO, "advised on a call", issues)
         return ("advise", advice) if advice and config.enable_recovery else ("allow", None)
+
+    def _user_allows(self) -> bool:
+        calls, is_allowed = self._event.spans, self._event.is_allowed
+        self.is_waived = bool(is_allowed and calls and all(map(is_allowed, calls)))
+        if self.is_waived:
+            self._log(logs.INFO, "let through a call that the user allows")
+        return self.is_waived
 
     def _tell(self, level: int, act: str, issues: list[Issue]) -> None:
         if self._config.log_detections:

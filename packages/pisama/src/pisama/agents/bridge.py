@@ -9,7 +9,8 @@ from typing import Any
 from pisama._detectors.calls._replay import replay
 from pisama._live.decision import Decision, GuardEvent
 from pisama._live.guard import Guard
-from pisama._live.hosts.payloads import add_result, agent_of, final_reply, session_of, text_field
+from pisama._live.hosts.payloads import add_result, agent_of, session_of, text_field
+from pisama._live.hosts.turns import turn_event
 from pisama._live.journal import MOST_OPEN_CALLS, Journal
 from pisama._live.review import log
 from pisama._model import Detector, Moment, Platform, RuleOptions, Span, Watcher
@@ -25,7 +26,6 @@ __all__ = ["DetectionBridge", "configure_bridge", "create_bridge", "get_bridge"]
 Payload = Mapping[str, Any]
 PRE_EVENT = "PreToolUse"
 POST_EVENTS = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
-STOP_EVENTS = ("Stop", "SubagentStop")
 _FRAMEWORK = Platform.CLAUDE_SDK.value
 _NEEDED = (("session_id", str), ("tool_input", dict), ("tool_name", str))
 _NO_TOOL = "the payload names no tool"
@@ -101,16 +101,16 @@ class DetectionBridge:
             decision = self.guard.decide(event, journal)
         return _result(decision, hook, event)
 
-    async def analyze_stop(self, hook_input: Payload) -> BridgeResult:
-        """Judge the reply with which an agent ends its turn. A turn is sent back once at most."""
-        event = _event(Moment.END_OF_TURN, hook_input)
-        reply = final_reply(hook_input)
-        if reply and not hook_input.get("stop_hook_active"):
-            event.spans = [reply]
+    async def analyze_turn(self, hook_input: Payload) -> BridgeResult:
+        """Judge the end of a turn, or note a prompt, the start of a sub-agent or a compaction."""
+        turn_id = text_field(hook_input, "prompt_id")
+        event = turn_event(hook_input, session_id=session_of(hook_input), turn_id=turn_id)
+        if event is None:
+            return BridgeResult()
         session = self.sessions.get_or_create(event.session_id)
         with session.lock:
             decision = self.guard.decide(event, session.journal(self))
-        return _result(decision, _hook_name(hook_input, STOP_EVENTS), event)
+        return _result(decision, hook_input["hook_event_name"], event)
 
     def _ended_call(
         self, call: Payload, hook: str, session: SessionState, journal: Journal
@@ -122,7 +122,7 @@ class DetectionBridge:
         if name is None or (not announced and journal.has_result(agent_id, call_id)):
             return None
         if not (announced or self.guard.watches(name)):
-            return self.converter.to_span(call)
+            return self.converter.to_span(call, is_post=True)
         if self.config.chaos:
             from pisama._chaos.faults import disturb_result
 
@@ -168,6 +168,7 @@ def _result(decision: Decision, hook: str, event: GuardEvent) -> BridgeResult:
     if decision.verdict in ("refuse", "ask", "send_back"):
         result.should_block, result.block_reason = True, decision.message
         result.ask = decision.verdict == "ask"
+        result.ends_run = decision.ends_run
     if issues := decision.issues:
         result.severity = issues[0].severity
         result.primary_detection_type, result.primary_details = issues[0].type, issues[0].details

@@ -77,6 +77,8 @@ class BridgeResult:
     """The refusal is left to the application's `can_use_tool`."""
     fault: str | None = None
     """Why the event was not judged in full."""
+    ends_run: bool = False
+    """The refusal also ends the run."""
 
     def to_hook_output(self) -> dict[str, Any]:
         """The hook's reply. It holds no `None`, as one would void a denial."""
@@ -92,7 +94,8 @@ class BridgeResult:
             own["additionalContext"] = self.system_message
         else:
             return reply
-        return {"hookSpecificOutput": own, **reply}
+        ending = {"continue": False, "stopReason": self.block_reason} if self.ends_run else {}
+        return {"hookSpecificOutput": own, **reply, **ending}
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

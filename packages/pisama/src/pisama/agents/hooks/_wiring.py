@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pisama._model import Moment
-from pisama.agents.bridge import POST_EVENTS, PRE_EVENT, STOP_EVENTS, DetectionBridge, get_bridge
-from pisama.agents.hooks._stop import StopHook
+from pisama._live.hosts.turns import NEWS_EVENTS, STOP_EVENTS
+from pisama.agents.bridge import POST_EVENTS, PRE_EVENT, DetectionBridge
+from pisama.agents.hooks._turns import TurnHook
 from pisama.agents.hooks.matchers import HookMatcher
 from pisama.agents.hooks.post_tool_use import PostToolUseHook
 from pisama.agents.hooks.pre_tool_use import PreToolUseHook
@@ -25,8 +25,7 @@ def claude_hooks(
 
     ours: dict[str, Any] = {PRE_EVENT: PreToolUseHook(bridge, matcher=matcher)}
     ours |= dict.fromkeys(POST_EVENTS, PostToolUseHook(bridge))
-    if (bridge or get_bridge()).guard.has_rules_at(Moment.END_OF_TURN):
-        ours |= dict.fromkeys(STOP_EVENTS, StopHook(bridge))
+    ours |= {event: TurnHook(event, bridge) for event in (*STOP_EVENTS, *NEWS_EVENTS)}
     merged = {event: list(matchers) for event, matchers in (hooks or {}).items()}
     for event, hook in ours.items():
         merged.setdefault(event, []).append(sdk.HookMatcher(hooks=[hook]))

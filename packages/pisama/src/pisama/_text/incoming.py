@@ -1,13 +1,12 @@
-"""Text that reaches an agent in a `user` record, which is mostly not from a person."""
+"""Text that reaches an agent of Claude Code as a prompt, which is mostly not from a person."""
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from pisama.plugin import SpanKind
-from pisama.plugin.readers import COMPACTION, SENT_BACK
-from pisama_claude_code._reader.records import Origin
+from pisama._model import SpanKind
+from pisama._model.notices import COMPACTION, SENT_BACK
 
 NOTIFICATIONS = ("<task-notification>", "<agent-notification>")
 _MESSAGES = ("<teammate-message", "<agent-message", "Another Claude session sent a message")
@@ -32,18 +31,31 @@ class Incoming(NamedTuple):
     attributes: dict[str, Any]
 
 
-def parse(text: str, origin: Origin | str | None, is_meta: bool) -> Iterator[Incoming]:
+class Origin(Protocol):
+    """Where a log says that a text came from."""
+
+    kind: str | None
+    sender: str | None
+    body: Any
+
+
+def parse(
+    text: str, origin: Origin | str | None = None, is_meta: bool = False
+) -> Iterator[Incoming]:
     """Markers count only at the start of the text: elsewhere they are quotations."""
     text = text.lstrip()
-    origin = origin if isinstance(origin, Origin) else Origin(origin)
-    if text.startswith(NOTIFICATIONS) or origin.kind == "task-notification":
+    if origin is None or isinstance(origin, str):
+        kind, source, content = origin, None, None
+    else:
+        kind, source, content = origin.kind, origin.sender, origin.body
+    if text.startswith(NOTIFICATIONS) or kind == "task-notification":
         yield from map(notification, re.split(r"(?<=</task-notification>)\s*(?=<task-not)", text))
-    elif (text.startswith(_MESSAGES) or origin.kind == "peer") and _MESSAGE.search(text):
+    elif (text.startswith(_MESSAGES) or kind == "peer") and _MESSAGE.search(text):
         parts = _MESSAGE.split(text)
         for tag, sender, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
             yield _message(sender, body.rsplit(f"</{tag}-message>", 1)[0].strip())
-    elif origin.kind in ("peer", "coordinator"):
-        yield _message(origin.sender or "main", str(origin.body or text))
+    elif kind in ("peer", "coordinator"):
+        yield _message(source or "main", str(content or text))
     elif event := next((name for start, name in _EVENTS.items() if text.startswith(start)), None):
         yield Incoming(SpanKind.SYSTEM, event, text, {})
     elif text.startswith("Stop hook feedback"):

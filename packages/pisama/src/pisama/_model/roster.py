@@ -1,0 +1,145 @@
+"""The sub-agents of a live session, and which of them are at work.
+
+It lives in the journal's notes, and changes only when an agent starts or ends.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import Any, TypedDict
+
+from pisama._model.agent import Agent, AgentOutcome
+from pisama._model.span import MAIN_AGENT, Span, SpanKind
+from pisama._model.tools import Action
+
+_NOTES = "agents"
+_MOST_AGENTS = 64
+_LONGEST_NAME = 80
+_HEADER = 2_000
+_IN_THE_BACKGROUND = ("async_launched", "teammate_spawned")
+
+
+class _Entry(TypedDict):
+    name: str
+    role: str
+    parent_id: str
+    spawn_id: str | None
+    background: bool
+    running: bool
+    failed: bool
+
+
+class Roster:
+    def __init__(self, notes: dict[str, Any]) -> None:
+        self._notes = notes
+        self._entries: dict[str, _Entry] = notes.get(_NOTES, {})
+
+    def is_running(self, agent_id: str) -> bool:
+        return agent_id in self._entries and self._entries[agent_id]["running"]
+
+    def has_company(self, agent_id: str) -> bool:
+        """Whether it may share the project with an agent at work. A sub-agent has its parent."""
+        return agent_id != MAIN_AGENT or any(each["running"] for each in self._entries.values())
+
+    def agents(self) -> list[Agent]:
+        """The main agent first. Those at work have the outcome `UNKNOWN`."""
+        children = [
+            Agent(
+                agent_id,
+                name=entry["name"],
+                role=entry["role"],
+                parent_id=entry["parent_id"],
+                spawn_id=entry["spawn_id"],
+                background=entry["background"],
+                outcome=_outcome(entry),
+            )
+            for agent_id, entry in self._entries.items()
+        ]
+        return [Agent(MAIN_AGENT), *children] if children else []
+
+    def note_start(self, start: Span, open_calls: Iterable[Span]) -> Span | None:
+        """The call that started it, as a guess: hosts say which it was only with its result."""
+        entry = self._entry(start.agent_id)
+        entry["running"], entry["role"] = True, str(start.attributes.get("role", ""))
+        taken = {each["spawn_id"] for each in self._entries.values()}
+        spawns = [
+            call
+            for call in open_calls
+            if call.action is Action.DELEGATE
+            and call.span_id not in taken
+            and (call.input_data or {}).get("subagent_type", entry["role"]) == entry["role"]
+        ]
+        spawn = spawns[0] if spawns and not entry["spawn_id"] else None
+        if spawn:
+            _link(entry, spawn)
+        entry["name"] = str(start.attributes.get("name", ""))[:_LONGEST_NAME] or entry["name"]
+        return spawn
+
+    def note_work(self, call: Span) -> None:
+        """A host may not announce an agent, and one that has ended may be given more to do."""
+        if call.agent_id != MAIN_AGENT:
+            entry = self._entry(call.agent_id)
+            entry["running"], entry["failed"] = True, False
+            entry["role"] = entry["role"] or str(call.attributes.get("agent_type", ""))
+
+    def note_return(self, spawn: Span) -> None:
+        """An agent that dies sends no word of its end, but the call that started it returns."""
+        result, text = spawn.output_data or {}, spawn.output_text
+        told = f"{result.get('agentId', '')} {text[:_HEADER]} {text[-_HEADER:]}"
+        named = [result["agentId"]] if isinstance(result.get("agentId"), str) else []
+        named = named or [key for key in self._entries if f"'{key}'" in told]
+        guessed = [key for key, each in self._entries.items() if each["spawn_id"] == spawn.span_id]
+        for agent_id in (named or guessed)[:1]:
+            is_known, entry = agent_id in self._entries, self._entry(agent_id)
+            for other in guessed:
+                self._entries[other]["spawn_id"] = entry["spawn_id"]
+            _link(entry, spawn)
+            spawn.peer = agent_id
+            if result.get("status") in _IN_THE_BACKGROUND:
+                entry["background"], entry["running"] = True, entry["running"] or not is_known
+            elif result.get("status") == "completed" or spawn.failed or not spawn.ran:
+                entry["running"], entry["failed"] = False, spawn.failed
+
+    def note_news(self, span: Span) -> None:
+        if span.kind is SpanKind.MESSAGE and span.attributes.get("status"):
+            self.note_end(str(span.attributes.get("task")))
+        elif span.kind is SpanKind.USER_INPUT and span.agent_id == MAIN_AGENT:
+            # The user has interrupted those that the main agent was waiting for.
+            for entry in self._entries.values():
+                entry["running"] = entry["running"] and entry["background"]
+
+    def note_end(self, agent_id: str, still_running: Collection[str] | None = None) -> None:
+        if agent_id in self._entries:
+            self._entries[agent_id]["running"] = False
+        elif agent_id == MAIN_AGENT and still_running is not None:
+            for key, entry in self._entries.items():
+                entry["running"] = entry["running"] and key in still_running
+                entry["background"] = entry["background"] or entry["running"]
+
+    def _entry(self, agent_id: str) -> _Entry:
+        if agent_id not in self._entries:
+            self._notes[_NOTES] = self._entries
+            if len(self._entries) >= _MOST_AGENTS:
+                del self._entries[min(self._entries, key=self.is_running)]
+            self._entries[agent_id] = _Entry(
+                name="",
+                role="",
+                parent_id=MAIN_AGENT,
+                spawn_id=None,
+                background=False,
+                running=False,
+                failed=False,
+            )
+        return self._entries[agent_id]
+
+
+def _link(entry: _Entry, spawn: Span) -> None:
+    given = spawn.input_data or {}
+    name = given.get("name") or given.get("description") or entry["name"]
+    entry["name"] = str(name)[:_LONGEST_NAME]
+    entry["parent_id"], entry["spawn_id"] = spawn.agent_id, spawn.span_id
+    entry["background"] = given.get("run_in_background") is True
+
+
+def _outcome(entry: _Entry) -> AgentOutcome:
+    if entry["running"]:
+        return AgentOutcome.UNKNOWN
+    return AgentOutcome.FAILED if entry["failed"] else AgentOutcome.COMPLETED
