@@ -12,6 +12,7 @@ from pisama import TraceError
 from pisama.plugin import now, parse_time
 from pisama.plugin.commands import options, reference, stop, warn
 from pisama_claude_code import __version__, _locate
+from pisama_claude_code._show import show
 
 main = options.new_app(
     "Find what went wrong between the agents of Claude Code sessions.", f"pisama-cc {__version__}"
@@ -48,10 +49,13 @@ def analyze(
     detectors: options.Detectors = None,
     exclude_detectors: options.ExcludeDetectors = None,
     ignore: options.Ignore = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Every issue and agent, not only the first screens.")
+    ] = False,
     workers: options.Workers = None,
 ) -> None:
     """Analyse sessions: by default, the latest one of this project."""
-    from pisama.plugin.commands import make_job, report
+    from pisama.plugin.commands import Overview, make_job, report
 
     job = make_job(detectors, exclude_detectors, ignore)
     job = replace(job, reader=_FORMAT, since=_moment(since), until=_moment(until))
@@ -70,6 +74,7 @@ def analyze(
         html=html,
         junit=junit,
         min_severity=min_severity,
+        overview=Overview(full, "`pisama-cc show ID` prints the conversation round a finding."),
         workers=workers,
     )
     raise typer.Exit(code)
@@ -123,6 +128,7 @@ def demo(as_json: options.Json = False, html: options.Html = None) -> None:
     raise typer.Exit(report([folder], job, fail_on="never", as_json=as_json, html=html))
 
 
+main.command()(show)
 main.command()(reference.explain)
 main.command()(reference.detectors)
 

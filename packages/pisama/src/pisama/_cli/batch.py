@@ -26,7 +26,10 @@ from pisama._engine.search import find_tasks
 from pisama._model import Level
 from pisama._model.files import write_atomically
 from pisama._reports.json import JsonReport
+from pisama._reports.overview import Overview, OverviewReport
+from pisama._reports.terminal import TerminalReport
 from pisama._reports.totals import Report, Totals
+from pisama._reports.wording import local_time
 
 _LEVELS = {
     "info": 0,
@@ -67,6 +70,7 @@ def report(
     dask: str | None = None,
     survey: Survey | None = None,
     files_only: bool = False,
+    overview: Overview | None = None,
 ) -> int:
     """Analyse, write each report, and give the exit code.
 
@@ -95,12 +99,12 @@ def report(
         if as_json:
             reports.append(JsonReport(sys.stdout, totals, min_severity or 0, with_analysis))
         elif not files_only:
-            from rich.console import Console
-
-            from pisama._reports.terminal import TerminalReport
-
             shown_from = Level.WARNING if min_severity is None else min_severity
-            reports.append(TerminalReport(Console(), totals, shown_from, quiet))
+            reports.append(
+                OverviewReport(totals, shown_from, overview)
+                if overview
+                else TerminalReport(totals, shown_from, quiet)
+            )
         ignored = IgnoredIds(job.silence)
         found = results(paths, job, workers, dask, priced=True)
         for result in stack.enter_context(closing(found)):
@@ -128,7 +132,7 @@ def nothing_found(paths: Sequence[Path], period: Period) -> str:
     """Why a command has no result."""
     where = some_of([str(path) for path in paths])
     limits = [
-        f"{word} {moment.astimezone():%Y-%m-%d %H:%M}"
+        f"{word} {local_time(moment)}"
         for word, moment in zip(("since", "until"), period, strict=True)
         if moment
     ]

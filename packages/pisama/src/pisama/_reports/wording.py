@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from pisama._engine.job import AgentSummary, FileResult
@@ -41,6 +42,10 @@ def duration(seconds: float) -> str:
         if seconds >= size * 1.5:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.0f} s"
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
 def tokens(usage_by_model: dict[str, dict[str, int]], *fields: str) -> int:

@@ -6,6 +6,7 @@ from pisama._detectors.calls._replay import replay
 from pisama._detectors.calls._same_calls import LoopWatcher
 from pisama._detectors.calls.destructive_command import destructive_command
 from pisama._detectors.calls.tool_failure_cascade import tool_failure_cascade
+from pisama._model.edits import edit_of
 from pisama._shell import simple_commands
 from pisama._text.sameness import call_key
 from pisama._text.volatile import stable
@@ -14,6 +15,7 @@ __all__ = [
     "LoopWatcher",
     "call_key",
     "destructive_command",
+    "edit_of",
     "find_loops",
     "is_polling",
     "replay",

@@ -11,7 +11,18 @@ if TYPE_CHECKING:
     from pisama._engine.projects import Project, Survey, notes_of, share_of
     from pisama._engine.stats import Tally
     from pisama._model.files import write_atomically
-    from pisama._reports.wording import agent_count, bound, compact, count, duration, printable
+    from pisama._reports.overview import Overview
+    from pisama._reports.screen import Screen
+    from pisama._reports.terminal import print_heading
+    from pisama._reports.wording import (
+        agent_count,
+        bound,
+        compact,
+        count,
+        duration,
+        local_time,
+        printable,
+    )
 else:
     # On use, so that `--help` is quick.
     __getattr__ = lazy_exports(
@@ -21,12 +32,19 @@ else:
             "pisama._engine.projects": "Project Survey notes_of share_of",
             "pisama._engine.stats": "Tally",
             "pisama._model.files": "write_atomically",
-            "pisama._reports.wording": "agent_count bound compact count duration printable",
+            "pisama._reports.overview": "Overview",
+            "pisama._reports.screen": "Screen",
+            "pisama._reports.terminal": "print_heading",
+            "pisama._reports.wording": (
+                "agent_count bound compact count duration local_time printable"
+            ),
         },
     )
 
 __all__ = [
+    "Overview",
     "Project",
+    "Screen",
     "Survey",
     "Tally",
     "agent_count",
@@ -34,10 +52,12 @@ __all__ = [
     "compact",
     "count",
     "duration",
+    "local_time",
     "make_job",
     "notes_of",
     "nothing_found",
     "options",
+    "print_heading",
     "printable",
     "reference",
     "report",
