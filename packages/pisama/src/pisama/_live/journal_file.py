@@ -1,131 +1,206 @@
-"""A journal in a file, for a host that starts a new process for each event."""
+"""A journal in a file, for a host that starts a new process for each event.
+
+SQLite gives the lock, and leaves the file whole if the process is killed. An event reads and
+writes a small index, writes the row of its own span, and reads other rows only if a rule looks.
+"""
 
 import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from pisama._live.journal import AgentState, Journal, OpenCall
-from pisama._model import Issue, Moment, Span
-from pisama._model.clipping import Clipper
+from pisama._live.stored_spans import StoredSpan, masked, summary_and_row
+from pisama._model import Issue, Moment
 from pisama._model.live import Step
-from pisama._text.sameness import call_key, result_key
-from pisama._text.scrubbing import scrub_trace
 
-_VERSION = 1
+VERSION = 2
 _LOCK_SECONDS = 10
-_KEPT_CHARACTERS = 4_000
-_MASKED_CHARACTERS = 4 * _KEPT_CHARACTERS
+_HEALING_LOCK = ".healing"
+_MOMENTS = {moment.value: moment for moment in Moment}
+_BAD_CONTENT = (ValueError, TypeError, LookupError, AttributeError)
 
 
-class _Stored(msgspec.Struct):
-    """Steps and calls name a span by its position in `spans`."""
-
-    spans: list[Span]
-    steps: list[tuple[int, Moment, int, int]]
-    kept: int
-    open_calls: list[tuple[int, list[Issue]]]
-    finished_calls: list[tuple[str, str]]
-    turns: dict[str, str | None]
-    notes: dict[str, Any]
+class _UnusableError(ValueError):
+    """The file is damaged, of another version, or no journal."""
 
 
 @contextmanager
-def open_journal(path: str | os.PathLike[str]) -> Iterator[Journal]:
+def open_journal(path: str | os.PathLike[str], *, heal: bool = False) -> Iterator[Journal]:
     """A session's journal, locked while it is open and saved when the block ends.
 
-    SQLite gives the lock, and leaves the file whole if the process is killed. The file is private,
-    and holds texts masked and shortened.
+    The file is private, and holds texts masked and shortened. Read its spans inside the block.
+    One that is no journal raises `ValueError` or, with `heal`, is emptied. One that cannot be
+    locked or written raises `OSError`.
     """
-    Path(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not os.path.exists(path):  # Closing any descriptor would drop this process's locks on it.
-        Path(path).touch(mode=0o600)
-    with closing(sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None)) as database:
+    path = os.fspath(path)
+    try:
+        file = _File(path)
+    except _UnusableError:
+        if not heal:
+            raise
+        file = _healed(path)
+    try:
+        with closing(file.database):
+            yield file.journal
+            file.save()
+    except _UnusableError:
+        if not heal:
+            raise
+        with _healing_lock(path):
+            os.truncate(path, 0)
+
+
+def _healed(path: str) -> "_File":
+    with _healing_lock(path):
         try:
-            journal = _lock_and_read(database)
-        except (sqlite3.Error, ValueError, msgspec.ValidationError) as error:
-            raise ValueError(f"{path}: cannot be used as a journal: {error}") from None
-        saved_notes = json.dumps(journal.notes)
-        saved_steps = journal.steps[-1].number if journal.steps else 0
-        yield journal
-        if json.dumps(journal.notes) != saved_notes:
-            journal.notes = scrub_trace(journal.notes)
-        content = _encode(journal, saved_steps)
-        database.execute("REPLACE INTO journal VALUES (?, ?)", (_VERSION, content))
-        database.execute("COMMIT")
+            return _File(path)  # A hook beside this one may have healed it, and added its event.
+        except _UnusableError:
+            os.truncate(path, 0)
+            return _File(path)
 
 
-def _lock_and_read(database: sqlite3.Connection) -> Journal:
-    database.execute("PRAGMA synchronous = OFF")  # No session outlives a power cut.
-    database.execute("BEGIN IMMEDIATE")
-    database.execute("CREATE TABLE IF NOT EXISTS journal (version PRIMARY KEY, content)")
-    row = database.execute("SELECT version, content FROM journal").fetchone()
-    if row is None:
-        return Journal()
-    if row[0] != _VERSION:
-        raise ValueError(f"its version is {row[0]}, and this release reads {_VERSION}")
-    return _decode(row[1])
+def _healing_lock(path: str) -> closing[sqlite3.Connection]:
+    """On an empty file beside it, as SQLite cannot lock a damaged one."""
+    with _explained(path):
+        return closing(_locked(os.path.join(os.path.dirname(path), _HEALING_LOCK)))
 
 
-def _decode(content: str) -> Journal:
-    stored = msgspec.convert(json.loads(content), _Stored)
-    journal, spans = Journal(), stored.spans
-    steps = [Step(number, moment, spans[at], size) for number, moment, at, size in stored.steps]
-    journal.restore(steps, kept=stored.kept)
-    journal.notes = stored.notes
-    journal.agents.update((agent_id, AgentState(turn)) for agent_id, turn in stored.turns.items())
-    journal.calls.update(dict.fromkeys(stored.finished_calls))
-    for at, issues in stored.open_calls:
-        journal.note_call(spans[at], OpenCall(spans[at], issues))
-    return journal
+def _locked(path: str) -> sqlite3.Connection:
+    if not os.path.exists(path):  # Closing any descriptor would drop this process's locks on it.
+        os.makedirs(os.path.dirname(path) or ".", mode=0o700, exist_ok=True)
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    database = sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None)
+    try:
+        database.execute("PRAGMA synchronous = OFF")  # No session outlives a power cut.
+        database.execute("BEGIN IMMEDIATE")
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
 
 
-def _encode(journal: Journal, saved_steps: int) -> str:
-    open_calls = [call for call in journal.calls.values() if call]
-    spans = {id(step.span): step.span for step in journal.steps}
-    spans |= {id(call.span): call.span for call in open_calls}
-    positions = {key: position for position, key in enumerate(spans)}
-    changed = {id(step.span) for step in journal.steps if step.number > saved_steps}
-    stored = _Stored(
-        spans=[_condensed(span) if key in changed else span for key, span in spans.items()],
-        steps=[
-            (step.number, step.moment, positions[id(step.span)], min(step.size, _KEPT_CHARACTERS))
-            for step in journal.steps
-        ],
-        kept=journal.kept,
-        open_calls=[(positions[id(call.span)], call.issues) for call in open_calls],
-        finished_calls=[key for key, call in journal.calls.items() if call is None],
-        turns={agent_id: state.turn_id for agent_id, state in journal.agents.items()},
-        notes=journal.notes,
-    )
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    """Tells a file that is worth keeping, but locked or on a full disk, from one that is not."""
+    try:
+        yield
+    except (sqlite3.Error, *_BAD_CONTENT) as error:
+        passing = ("locked", "disk is full", "I/O error", "readonly", "unable to open")
+        if isinstance(error, sqlite3.OperationalError) and any(s in str(error) for s in passing):
+            raise OSError(f"{path}: the journal cannot be used now: {error}") from None
+        raise _UnusableError(f"{path}: cannot be used as a journal: {error}") from None
+
+
+class _File:
+    """A locked file, and the journal that it holds.
+
+    A span's key is the number of its first step in the file. The index names spans by their keys.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self.journal = Journal()
+        self._stored: dict[int, StoredSpan] = {}
+        self._keys: dict[int, int] = {}
+        """By the `id` of each span."""
+        self._summaries: dict[int, list[Any]] = {}
+        self._notes = "{}"
+        self._damage: Exception | None = None
+        with _explained(path):
+            self.database = _locked(path)
+            try:
+                self._read()
+            except BaseException:
+                self.database.close()
+                raise
+        self._last_step = self.journal.steps[-1].number if self.journal.steps else 0
+
+    def _read(self) -> None:
+        run = self.database.execute
+        if not run("SELECT 1 FROM sqlite_master").fetchone():
+            run(f"PRAGMA user_version = {VERSION}")
+            run("CREATE TABLE session (key INTEGER PRIMARY KEY, contents, notes)")
+            run("CREATE TABLE spans (key INTEGER PRIMARY KEY, fields)")
+        (version,) = run("PRAGMA user_version").fetchone()
+        if version != VERSION:
+            raise ValueError(f"its version is {version}, and this release reads {VERSION}")
+        for contents, self._notes in run("SELECT contents, notes FROM session").fetchall():
+            self._restore(json.loads(contents))
+            self.journal.notes = {**json.loads(self._notes)}
+
+    def _restore(self, index: dict[str, Any]) -> None:
+        journal, read_row = self.journal, self._row
+        self._summaries = dict(zip(index["keys"], index["summaries"], strict=True))
+        spans = {key: StoredSpan.of(key, each, read_row) for key, each in self._summaries.items()}
+        self._stored, self._keys = spans, {id(span): key for key, span in spans.items()}
+        steps = [
+            Step(number, _MOMENTS[moment], spans[key], size)
+            for number, moment, key, size in index["steps"]
+        ]
+        journal.restore(steps, kept=int(index["kept"]))
+        journal.agents.update((name, AgentState(turn)) for name, turn in index["turns"].items())
+        journal.calls.update(dict.fromkeys(map(tuple, index["calls"])))
+        for key, issues in index["open_calls"]:
+            journal.note_call(spans[key], OpenCall(spans[key], [Issue(**each) for each in issues]))
+
+    def _row(self, key: int) -> dict[str, Any]:
+        """Empty if it is damaged: the event is still judged, and `save` then tells."""
+        try:
+            found = self.database.execute("SELECT fields FROM spans WHERE key = ?", (key,))
+            return {**json.loads(found.fetchone()[0])}
+        except sqlite3.ProgrammingError:
+            raise RuntimeError("a journal's spans must be read while it is open") from None
+        except (sqlite3.Error, *_BAD_CONTENT) as error:
+            self._damage = error
+            return {}
+
+    def save(self) -> None:
+        rows = {}
+        new_steps = (step for step in self.journal.steps if step.number > self._last_step)
+        for step in new_steps:
+            key = self._keys.setdefault(id(step.span), step.number)
+            saved = self._row(key) if key in self._stored else {}
+            self._summaries[key], rows[key] = summary_and_row(step.span, saved)
+        index = self._index()
+        notes = self._masked_notes()
+        with _explained(self._path):
+            if self._damage:
+                raise self._damage
+            run = self.database.executemany
+            run("REPLACE INTO spans VALUES (?, ?)", [(key, _json(rows[key])) for key in rows])
+            run("DELETE FROM spans WHERE key = ?", zip(self._summaries.keys() - index["keys"]))
+            run("REPLACE INTO session VALUES (1, ?, ?)", [(_json(index), notes)])
+            self.database.execute("COMMIT")
+
+    def _index(self) -> dict[str, Any]:
+        journal, key_of = self.journal, self._keys
+        steps = [(s.number, s.moment, key_of[id(s.span)], s.size) for s in journal.steps]
+        open_calls = [
+            (key_of[id(call.span)], [vars(issue) for issue in call.issues])
+            for call in journal.calls.values()
+            if call and id(call.span) in key_of
+        ]
+        keys = list({step[2] for step in steps} | {key for key, _ in open_calls})
+        return {
+            "keys": keys,
+            "summaries": [self._summaries[key] for key in keys],
+            "steps": steps,
+            "kept": journal.kept,
+            "turns": {name: state.turn_id for name, state in journal.agents.items()},
+            "calls": list(journal.calls),
+            "open_calls": open_calls,
+        }
+
+    def _masked_notes(self) -> str:
+        saved = json.loads(self._notes)
+        notes = self.journal.notes
+        changed = {name: note for name, note in notes.items() if note != saved.get(name)}
+        return _json(notes | masked(changed))
+
+
+def _json(value: object) -> str:
     # A host may send half of a surrogate pair, or NaN. The JSON of msgspec takes neither.
-    return json.dumps(msgspec.to_builtins(stored), separators=(",", ":"))
-
-
-def _condensed(span: Span) -> Span:
-    """A copy to store. Its digests still tell the whole input and result from any other."""
-    return replace(
-        span,
-        call_digest=call_key(span),
-        result_digest=result_key(span) if span.is_complete else None,
-        input_data=_safe(span.input_data),
-        output_data=_safe(span.output_data),
-        attributes=_safe(span.attributes),
-        error_message=_safe(span.error_message),
-        command=_safe(span.command),
-        path=_safe(span.path),
-        name=_safe(span.name),
-        cwd=_safe(span.cwd),
-    )
-
-
-def _safe(value: Any) -> Any:
-    # Mask more than is kept: a secret cut in half would no longer match.
-    masked = scrub_trace(Clipper(_MASKED_CHARACTERS).clip(value))
-    return Clipper(_KEPT_CHARACTERS).clip(masked)
+    return json.dumps(value, separators=(",", ":"), check_circular=False)

@@ -215,7 +215,11 @@ class Span(Stored):
     call_digest: str | None = field(default=None, metadata=TRANSIENT, repr=False)
     """Taken of the whole input, where a journal keeps only a part."""
     result_digest: str | None = field(default=None, metadata=TRANSIENT, repr=False)
-    """The same for the result."""
+    """The same for the result, less its times and ids."""
+    verbatim_digest: str | None = field(default=None, metadata=TRANSIENT, repr=False)
+    """For the result as it stands."""
+    opening_digest: str | None = field(default=None, metadata=TRANSIENT, repr=False)
+    """For the start of the result."""
 
     def __post_init__(self) -> None:
         if self.action is None and self.kind != SpanKind.TOOL:

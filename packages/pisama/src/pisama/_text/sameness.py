@@ -8,6 +8,7 @@ from pisama._model.digests import digest
 from pisama._text.volatile import is_volatile, stable
 
 _LONGEST_TIDIED_COMMAND = 20_000
+_OPENING = 200
 _REMARKS = {"explanation", "justification", "nonce", "rationale", "reason", "reasoning"}
 _REMARKS |= {"request_id", "security_risk", "timeout", "timeout_ms", "yield_time_ms"}
 _REMARKS_AND_LABELS = _REMARKS | {"description", "summary", "thought", "title"}
@@ -58,7 +59,18 @@ def result_key(span: Span) -> str:
 
 
 def is_verbatim_result(span: Span, other: Span) -> bool:
-    """A quick test that spares `result_key`. A journal's shortened texts cannot tell."""
-    if span.result_digest or other.result_digest:
+    """A quick test that spares `result_key`."""
+    if span.failed != other.failed:
         return False
-    return span.failed == other.failed and span.output_text == other.output_text
+    if span.verbatim_digest or other.verbatim_digest:  # A journal has kept only a part of a text.
+        return verbatim_key(span) == verbatim_key(other)
+    return span.output_text == other.output_text
+
+
+def verbatim_key(span: Span) -> str:
+    return span.verbatim_digest or digest(span.output_text)
+
+
+def opening_key(span: Span, output_text: str | None = None) -> str:
+    """Equal for results that start alike, and may be the same. Pass a text that is at hand."""
+    return span.opening_digest or digest((output_text or span.output_text)[:_OPENING])

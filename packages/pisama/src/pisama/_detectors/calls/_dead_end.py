@@ -1,17 +1,18 @@
 """One different call after another, nearly none of which shows anything new."""
 
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
 from pisama._detectors.calls._attempts import Attempts
 from pisama._detectors.calls._polling import is_polling
+from pisama._detectors.calls._replay import calls_that_ran
 from pisama._detectors.calls._results import found_nothing, only_looks, sort_of
 from pisama._detectors.calls._stretch import Stretch, patience
-from pisama._model import Action, Issue, Level, RuleOptions, Span, Watcher
+from pisama._model import Action, Issue, Level, Live, RuleOptions, Span, Watcher
 from pisama._text.evidence import cite, describe, excerpt
-from pisama._text.sameness import is_verbatim_result, result_key
+from pisama._text.sameness import call_key, is_verbatim_result, opening_key
 
 _ADVICE = (
     "More calls of this sort are unlikely to help. Step back: look at what is there with another "
@@ -24,7 +25,6 @@ _LATEST = 3
 """So many in a row must have been in vain, or the agent may be on its way out."""
 _SHORTEST_TELLING_RESULT = 100
 """Different calls may well share a shorter result, such as a count."""
-_OPENING = 200
 _MOST_RESULTS = 100
 _LOOKS = (Action.READ, Action.SEARCH, Action.RUN)
 
@@ -47,6 +47,22 @@ class _Try:
         if self.gain is _Gain.NEW or is_polling(self.span):
             return False
         return self.gain is _Gain.ERROR or only_looks(self.span)
+
+
+def may_be_a_dead_end(live: Live) -> bool:
+    """False once too many of the latest calls have plainly brought something new."""
+    openings = Counter(map(opening_key, calls := list(calls_that_ran(live))))
+    needed = _WARN_AT * patience(live.options)
+    room_for_new = round(_WINDOW * patience(live.options)) - needed
+    new = 0
+    for count, span in enumerate(calls, 1):
+        if not span.failed and openings[opening_key(span)] == 1:
+            new += not found_nothing(span, span.output_text)
+        if new > room_for_new or (new and count <= _LATEST):
+            return False
+        if count - new >= needed:
+            return True
+    return False
 
 
 class DeadEndWatcher(Watcher):
@@ -95,19 +111,20 @@ class DeadEndWatcher(Watcher):
     def _gain_of(self, span: Span) -> _Gain | None:
         """`None` for a call that is a plain repeat, as those are counted apart."""
         text = span.output_text
-        opening = text[:_OPENING]
+        opening = opening_key(span, text)
         earlier = self._results.get(opening)
         self._results[opening] = span
         if len(self._results) > _MOST_RESULTS:
             self._results.popitem(last=False)
-        if earlier and earlier.input_data == span.input_data and _is_same_result(earlier, span):
+        is_known = earlier is not None and is_verbatim_result(earlier, span)
+        if earlier and is_known and call_key(earlier) == call_key(span):
             return None
         if span.failed:
             return _Gain.ERROR
         if found_nothing(span, text):
             return _Gain.NOTHING
         is_telling = len(text) >= _SHORTEST_TELLING_RESULT and span.action in _LOOKS
-        if is_telling and earlier and _is_same_result(earlier, span):
+        if is_telling and is_known:
             return _Gain.KNOWN
         return _Gain.NEW
 
@@ -140,12 +157,6 @@ class DeadEndWatcher(Watcher):
             return None
         repair = cite(span, "the calls give new results again", result=True)
         return replace(issue, outcome="recovered", evidence=[*issue.evidence, repair])
-
-
-def _is_same_result(one: Span, other: Span) -> bool:
-    if one.result_digest:  # A journal has kept only a part of the text.
-        return one.result_digest == result_key(other)
-    return is_verbatim_result(one, other)
 
 
 def _issue(stretch: Stretch, in_vain: list[_Try], *, is_stuck: bool) -> Issue:

@@ -1,7 +1,10 @@
 """A row of commands that do nothing, such as `echo 1`, `echo 2`, `echo 3`."""
 
+from itertools import islice, takewhile
+
+from pisama._detectors.calls._replay import calls_that_ran
 from pisama._detectors.calls._stretch import Stretch, patience
-from pisama._model import Issue, Level, RuleOptions, Span, Watcher
+from pisama._model import Issue, Level, Live, RuleOptions, Span, Watcher
 from pisama._model.patterns import LazyPattern
 from pisama._text.evidence import describe, excerpt
 
@@ -15,6 +18,11 @@ _OPENINGS = ("echo", "printf", "true", ":", "pwd", "date", "whoami", "sleep 0")
 _SEPARATOR = LazyPattern(r";|&&|\n")
 # With a pipe, a redirect or a variable, `echo` does something or shows something.
 _DOES_NOTHING = LazyPattern(r"(?:echo|printf|true|:|pwd|whoami)(?: [^|&<>$`*]*)?|date|sleep [0.]+")
+
+
+def may_be_idle(live: Live) -> bool:
+    row = takewhile(_does_nothing, calls_that_ran(live))
+    return _does_nothing(live.span) and len(list(islice(row, _WARN_AT))) == _WARN_AT
 
 
 class IdleWatcher(Watcher):

@@ -1,15 +1,17 @@
 from collections import deque
 from dataclasses import replace
+from itertools import islice
 
 from pisama._detectors.calls._attempts import Attempts
 from pisama._detectors.calls._polling import is_polling
-from pisama._detectors.calls._replay import last_calls, replay
+from pisama._detectors.calls._replay import calls_that_ran, last_calls, replay
 from pisama._detectors.calls._results import sort_of
 from pisama._model import (
     Action,
     Evidence,
     Issue,
     Level,
+    Live,
     RuleOptions,
     Span,
     Trace,
@@ -59,11 +61,15 @@ def tool_failure_cascade(trace: Trace) -> list[Issue]:
     Leaves alone: calls that a person, a rule or a hook refused, calls cancelled by a sibling's
     error, and checks on something that is not up yet.
     """
-    issues = replay(trace, _CascadeWatcher)
+    issues = replay(trace, _CascadeWatcher, _may_be_a_row)
     if trace.live or not issues:
         return issues
     endings = last_calls(trace)
     return [_in_hindsight(issue, endings) for issue in issues]
+
+
+def _may_be_a_row(live: Live) -> bool:
+    return sum(span.failed for span in islice(calls_that_ran(live), _WARN_AT)) == _WARN_AT
 
 
 def _in_hindsight(issue: Issue, endings: set[str]) -> Issue:
