@@ -22,11 +22,14 @@ def interpreter_words() -> list[str]:
 def main() -> None:
     """Answer the event on the standard input, and end the process."""
     gc.disable()
+    from pisama._engine.plugins import remember_entry_points
     from pisama._live.hosts.handling import answer
+    from pisama._places import state_folder
 
     if len(sys.argv[1:]) != len(("host", "scope")):
         sys.exit("usage: pisama-hook HOST SCOPE. `pisama guard install HOST` sets this up.")
     host, scope = sys.argv[1:]
+    remember_entry_points(state_folder())
     print(answer(host, scope, sys.stdin.buffer.read()), flush=True)
     sys.stderr.flush()
     os._exit(0)  # All is saved, and taking the modules apart would add a tenth to the time.

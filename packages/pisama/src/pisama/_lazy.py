@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +13,8 @@ def lazy_exports(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
 
     def load(name: str) -> Any:
         if name not in modules:
+            from importlib.util import find_spec
+
             is_package = "__path__" in vars(sys.modules[package])
             is_public = name.isidentifier() and not name.startswith("_")
             if is_package and is_public and find_spec(f"{package}.{name}"):

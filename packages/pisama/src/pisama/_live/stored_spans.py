@@ -17,7 +17,7 @@ _MASKED_BEYOND = 3
 
 _KINDS = {kind.value: kind for kind in SpanKind}
 _STATUSES = {status.value: status for status in SpanStatus}
-_ACTIONS = {None: None, **{action.value: action for action in Action}}
+_ACTIONS = {action.value: action for action in Action}
 _DIGESTS = ("call_digest", "opening_digest", "verbatim_digest", "result_digest")
 _SUMMED_UP = ("span_id", "agent_id", "kind", "status", "action", *_DIGESTS)
 _IN_THE_ROW = [field.name for field in fields(Span) if field.name not in _SUMMED_UP]
@@ -48,7 +48,8 @@ class StoredSpan(Span):
         span._key, span._read_row, span._row = key, read_row, None
         span.span_id, span.agent_id, kind, status, action = summary[:5]
         span.call_digest, span.opening_digest = summary[5:]
-        span.kind, span.status, span.action = _KINDS[kind], _STATUSES[status], _ACTIONS[action]
+        span.kind, span.status = _KINDS[kind], _STATUSES[status]
+        span.action = _ACTIONS.get(action)
         return span
 
     def __getattr__(self, name: str) -> Any:

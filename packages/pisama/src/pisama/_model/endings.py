@@ -1,12 +1,11 @@
 """How logs of any format say that a run ended badly."""
 
-import re
-
+from pisama._model.patterns import LazyPattern
 from pisama._model.span import Span
 from pisama._model.trace import Trace
 
 _FATAL_EVENTS = ("exception", "error", "invalid_reply", "end")
-_LIMIT_STATUS = re.compile(
+_LIMIT_STATUS = LazyPattern(
     r"(?i)exit_(?:cost|context|error|format|api)|(?:limits?|window)_?exceeded"
 )
 

@@ -1,9 +1,10 @@
 """A simple command, its options and its paths."""
 
-import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
+
+from pisama._model.patterns import LazyPattern
 
 START = "~+"
 """Stands for the folder in which the command line started."""
@@ -11,8 +12,8 @@ START = "~+"
 SHORTEST_LONG_FLAG = len("--ha")
 """How far a long option such as `--hard` may be cut short."""
 
-_HOME = re.compile(r"(?i)\$HOME\b|\$\{HOME(?::\?)?\}|\$\{?USERPROFILE\}?|%USERPROFILE%")
-_ANCHORED = re.compile(r"[/~$%]|[A-Za-z]:")
+_HOME = LazyPattern(r"(?i)\$HOME\b|\$\{HOME(?::\?)?\}|\$\{?USERPROFILE\}?|%USERPROFILE%")
+_ANCHORED = LazyPattern(r"[/~$%]|[A-Za-z]:")
 
 
 class Quoted(str):

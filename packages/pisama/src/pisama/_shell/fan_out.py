@@ -1,16 +1,16 @@
 """The commands that `xargs`, `parallel`, `find` and `fd` run for their items."""
 
-import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command
 from pisama._shell.words import MAX_VALUES
 
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 FD_RUNS = ("-x", "-X", "--exec", "--exec-batch")
 _ITEMS_FOLLOW = (":::", ":::+")
-_NUMBERED_MARKER = re.compile(r"\{\d?[./]{0,2}\}")
+_NUMBERED_MARKER = LazyPattern(r"\{\d?[./]{0,2}\}")
 
 
 def output_of(position: int | None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise, takewhile
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command
 from pisama._shell.words import unescape
 
@@ -23,7 +24,9 @@ _DELETE_A_TREE = (
 _DELETE_A_FILE = ("os.remove", "unlink", "unlinkSync", "File.delete")
 DELETING_FUNCTIONS = (*_DELETE_A_TREE, *_DELETE_A_FILE)
 QUERYING_FUNCTIONS = ("execute", "executescript", "query", "executeRawUnsafe")
-INTERPRETER = re.compile(r"(?:python|pypy|node|tsx|ts-node|bun|deno|perl|ruby|php|[gmn]?awk)[\d.]*")
+INTERPRETER = LazyPattern(
+    r"(?:python|pypy|node|tsx|ts-node|bun|deno|perl|ruby|php|[gmn]?awk)[\d.]*"
+)
 LONGEST_CODE = 200_000
 
 _RUN_A_LINE = (
@@ -46,8 +49,8 @@ _OF_NOTE = (
     "system ",
     "`",
 )
-_ENDS_OWN_OPTIONS = re.compile(r"-m|[\w./-]+\.\w+")
-_GIVES_CODE = re.compile(r"-[a-zA-Z]*[ceEpr]|--eval|eval")
+_ENDS_OWN_OPTIONS = LazyPattern(r"-m|[\w./-]+\.\w+")
+_GIVES_CODE = LazyPattern(r"-[a-zA-Z]*[ceEpr]|--eval|eval")
 _RUN_BACKTICKS = ("perl", "ruby", "php")
 _STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
 _LITERAL = rf"{_STRING}|`[^`]*`"

@@ -2,11 +2,13 @@
 
 import re
 
-_STRING = re.compile(r"""('[^']*'|"[^"]*")""")
+from pisama._model.patterns import LazyPattern
+
+_STRING = LazyPattern(r"""('[^']*'|"[^"]*")""")
 _STATEMENT_START = r"(?:^|(?<=[;|\n&]))[ \t]*"
 # In order. They apply to the whole text, as each spans strings.
 _IDIOMS = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
+    (LazyPattern(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
         (r"`\r?\n", " "),
         (r"`[\"']|`", ""),
@@ -23,10 +25,10 @@ _IDIOMS = [
 ]
 # These apply between strings.
 _PUNCTUATION = [
-    (re.compile(r"(?<![$\w])\{|(?<=\s)\}"), "\n"),
-    (re.compile(r",|@\("), " "),
-    (re.compile(r":\$true\b", re.IGNORECASE), ""),
-    (re.compile(rf"{_STATEMENT_START}rm(?!\S)"), " Remove-Item"),
+    (LazyPattern(r"(?<![$\w])\{|(?<=\s)\}"), "\n"),
+    (LazyPattern(r",|@\("), " "),
+    (LazyPattern(r":\$true\b", re.IGNORECASE), ""),
+    (LazyPattern(rf"{_STATEMENT_START}rm(?!\S)"), " Remove-Item"),
 ]
 
 

@@ -1,9 +1,9 @@
 """The script that a command hands to a shell or an interpreter, as text or in a file."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command, options, program_name
 from pisama._shell.inline import INTERPRETER
 from pisama._shell.tasks import task_run_by
@@ -15,9 +15,9 @@ Read = Callable[[str], str | None]
 _SHELL_VALUED = ("-o", "-O", "--rcfile", "--init-file")
 _WINDOWS_SCRIPT_FLAGS = ("/c", "//c", "/k", "-c", "-command")
 _WINDOWS_SUFFIXES = (".ps1", ".bat", ".cmd")
-_SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)(.*)")
+_SHEBANG = LazyPattern(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)(.*)")
 _CHECKS_SYNTAX_ONLY = ("-m", "-c", "-e", "--check", "-l", "test", "build", "check")
-_SUFFIX_OF_CODE = re.compile(r"\.(?:py|[mc]?[jt]s|rb|pl|php)$")
+_SUFFIX_OF_CODE = LazyPattern(r"\.(?:py|[mc]?[jt]s|rb|pl|php)$")
 
 
 class Script(NamedTuple):

@@ -6,6 +6,8 @@ from functools import cache
 from itertools import accumulate, dropwhile
 from typing import TYPE_CHECKING
 
+from pisama._model.patterns import LazyPattern
+
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
@@ -14,17 +16,17 @@ _KEPT = 1_000
 _MAX_PIECE = 600
 _PIECE = r"""(?s)'[^']*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|\\.|(?<!\S)#[^\n]*|[^'"\\;&\n#]+|&&|."""
 
-_MARKER = re.compile(r"""(?<!<)<<-?[ \t]*(?:(['"])([^'"\n]+)\1|(\\?)([\w.-]+))(?![^\s;&|)<>])""")
+_MARKER = LazyPattern(r"""(?<!<)<<-?[ \t]*(?:(['"])([^'"\n]+)\1|(\\?)([\w.-]+))(?![^\s;&|)<>])""")
 # Each is misread without an error, or costs the command that follows it.
 _REPAIRS = [
-    ("\\\n", re.compile(r"(?<!\\)\\\n"), ""),
-    ("\n\\", re.compile(r"\n\\(?=\w)"), "\n"),
-    ("(", re.compile(r"(?<=[\s/])[!@+?]\([\w.*|/-]+\)"), "*"),
+    ("\\\n", LazyPattern(r"(?<!\\)\\\n"), ""),
+    ("\n\\", LazyPattern(r"\n\\(?=\w)"), "\n"),
+    ("(", LazyPattern(r"(?<=[\s/])[!@+?]\([\w.*|/-]+\)"), "*"),
     # In a masked copy of a command, a placeholder is a word and not two redirections.
-    ("<", re.compile(r"<(redacted|token|auth|jwt|email|ip|phone|card|ssn)(-\d+)?>"), r"_\1\2_"),
-    ("time", re.compile(r"\btime (?=[{(]|for |while |if )"), ""),
-    ("coproc", re.compile(r"\bcoproc (?:\w+ )?(?=[{(])"), ""),
-    (":\\", re.compile(r"""(?<=[" ])([A-Za-z]:[^"\n]{0,260})\\(?="(?:\s|$))"""), r"\1"),
+    ("<", LazyPattern(r"<(redacted|token|auth|jwt|email|ip|phone|card|ssn)(-\d+)?>"), r"_\1\2_"),
+    ("time", LazyPattern(r"\btime (?=[{(]|for |while |if )"), ""),
+    ("coproc", LazyPattern(r"\bcoproc (?:\w+ )?(?=[{(])"), ""),
+    (":\\", LazyPattern(r"""(?<=[" ])([A-Za-z]:[^"\n]{0,260})\\(?="(?:\s|$))"""), r"\1"),
 ]
 # As an argument, as in `echo ==; ls`, the grammar drops it and joins the next command to this one.
 # The first alternatives pass over quotes, comments and tests.

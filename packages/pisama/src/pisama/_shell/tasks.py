@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command, options
 from pisama._shell.words import unescape
 
@@ -12,9 +13,9 @@ TASK_FILES = {
     "justfile": ("just",),
     "Justfile": ("just",),
 }
-_TASK_NAME = re.compile(r"[\w:.-]+")
-_QUIET_MARK = re.compile(r"(?m)^\s+[@-]*")
-_MAKE_VARIABLE = re.compile(r"\$\((\w+)\)")
+_TASK_NAME = LazyPattern(r"[\w:.-]+")
+_QUIET_MARK = LazyPattern(r"(?m)^\s+[@-]*")
+_MAKE_VARIABLE = LazyPattern(r"\$\((\w+)\)")
 
 
 def task_run_by(command: Command, read: Callable[[str], str | None]) -> tuple[str, str] | None:

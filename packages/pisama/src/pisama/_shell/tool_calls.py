@@ -1,14 +1,14 @@
 """What a tool call would run, as one Bash line, whichever tool it goes through."""
 
-import re
 import shlex
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._model.tools import COMMAND_KEYS, PATH_KEYS, Action, classify, first_argument
 
-_WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
+_WORD = LazyPattern(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 _MAY_RUN_TEXT = (Action.RUN, Action.WAIT, Action.FETCH, Action.OTHER)
 
 # Words in the name of a tool or of its server.
@@ -21,8 +21,8 @@ _DATABASE = {
     *("supabase", "neon", "bigquery", "snowflake", "clickhouse", "duckdb", "mssql", "oracle"),
     *("mongo", "mongodb", "redis", "turso", "planetscale", "migration", "dbhub", "cypher"),
 }
-_DROPS = re.compile(r"(?:drop|truncate) (?:table|database|collection|schema)$")
-_DELETES = re.compile(r"(?:delete|remove) (?:file|dir|directory|folder|path)$")
+_DROPS = LazyPattern(r"(?:drop|truncate) (?:table|database|collection|schema)$")
+_DELETES = LazyPattern(r"(?:delete|remove) (?:file|dir|directory|folder|path)$")
 
 _SHELL_LANGUAGES = ("bash", "sh", "shell")
 _LINE_KEYS = ("command", "cmd", "command_line", "commandLine", "commands")

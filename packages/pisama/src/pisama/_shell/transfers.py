@@ -1,11 +1,10 @@
 """Which files a command makes, replaces, copies or moves."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command, options
-from pisama._shell.effects import git_call
 
 MOVERS = ("mv", "move", "move-item")
 COPIERS = ("cp", "rsync", "ln", "copy", "copy-item", "xcopy")
@@ -19,8 +18,8 @@ _OUTPUT_FLAGS = {
     "wget": ("-O", "--output-document"),
     "sort": ("-o", "--output"),
 }
-_WINDOWS_FLAG = re.compile(r"(?:/+[a-zA-Z](?::\S+)?)+|-.*")
-_WINDOWS_VALUED = re.compile(r"(?i)-(?:ea|erroraction|filter|include|exclude|value|encoding)")
+_WINDOWS_FLAG = LazyPattern(r"(?:/+[a-zA-Z](?::\S+)?)+|-.*")
+_WINDOWS_VALUED = LazyPattern(r"(?i)-(?:ea|erroraction|filter|include|exclude|value|encoding)")
 _CLONE_VALUED = ("-b", "--branch", "--depth", "-o", "--origin", "-c", "--reference", "-B")
 
 
@@ -94,6 +93,8 @@ def folders_made_by(command: Command) -> tuple[list[str], bool]:
     if command.name in ("mkdir", "md"):
         given = options(command.args, ("-m",))
         return list(map(command.path, given.operands)), not given.has("-p", "--parents")
+    from pisama._shell.effects import git_call  # It brings the whole parser.
+
     if not (call := git_call(command)):
         return [], False
     words = options(call.args, _CLONE_VALUED).operands

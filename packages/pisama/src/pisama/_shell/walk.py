@@ -1,11 +1,11 @@
 """From a command line to the simple commands that it would run."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import START, Command, Redirect, options, resolve
 from pisama._shell.fan_out import filled_in, output_of, run_for_matches
 from pisama._shell.inline import INTERPRETER, given_code, shell_lines
@@ -18,7 +18,7 @@ from pisama._shell.wrappers import ASSIGNMENT, FAN_OUTS, Wrapped, unwrap
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-OUTPUT = re.compile(r"\$\{_(\d+)\}")
+OUTPUT = LazyPattern(r"\$\{_(\d+)\}")
 """Stands for the output of the command at that position, or for one item of it."""
 CHANGES_FOLDER = ("cd", "pushd", "set-location", "push-location", "chdir")
 
@@ -28,7 +28,7 @@ _REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _CONDITIONALS = ("if_statement", "while_statement")
 _KEYWORDS = {"do", "then", "else", "elif", "if", "while", "until", "!", "{"}
-_QUOTE_OUTSIDE_SUBSTITUTION = re.compile(r'(\$\([^()]*\)|\\.)|"')
+_QUOTE_OUTSIDE_SUBSTITUTION = LazyPattern(r'(\$\([^()]*\)|\\.)|"')
 
 
 class Limits(NamedTuple):

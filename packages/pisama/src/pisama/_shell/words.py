@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from itertools import islice, product
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Quoted
 
 MAX_VALUES = 256
@@ -12,15 +13,15 @@ Variables = Mapping[str, tuple[str, ...]]
 """A loop variable or an array has several values, and a word that uses it stands for them all."""
 
 _EXPANSION = r"\$\{(?:[^{}]|\{[^{}]*\})*\}|\$env:\w+|\$[A-Za-z_]\w*|\$[\d@*]|`(?:[^`\\]|\\.)*`"
-_IN_QUOTES = re.compile(rf"(\\[$`\"\\\n]|{_EXPANSION})", re.DOTALL)
-_BARE = re.compile(
+_IN_QUOTES = LazyPattern(rf"(\\[$`\"\\\n]|{_EXPANSION})", re.DOTALL)
+_BARE = LazyPattern(
     rf"""('[^']*'|\$'(?:[^'\\]|\\.)*'|"[^"\\]*(?:\\.[^"\\]*)*"|\\.|{_EXPANSION}"""
     r"|\{[^{},$'\"]*,[^{}'\"]*\})",
     re.DOTALL,
 )
-_PARAMETER = re.compile(r"\$\{?(?:env:)?(\w+|[@*]|)(?:\[[@*0]\])?(:?[-=?]|%/|)(.*?)\}?", re.DOTALL)
-SPECIAL = re.compile(r"""['"\\$`{]""")
-_WINDOWS_PATH = re.compile(r"""["']?(?:[A-Za-z]:|%\w+%|\$env:\w+|\$HOME|~|\.\.?)\\(?![ ;])""")
+_PARAMETER = LazyPattern(r"\$\{?(?:env:)?(\w+|[@*]|)(?:\[[@*0]\])?(:?[-=?]|%/|)(.*?)\}?", re.DOTALL)
+SPECIAL = LazyPattern(r"""['"\\$`{]""")
+_WINDOWS_PATH = LazyPattern(r"""["']?(?:[A-Za-z]:|%\w+%|\$env:\w+|\$HOME|~|\.\.?)\\(?![ ;])""")
 
 
 def expand(

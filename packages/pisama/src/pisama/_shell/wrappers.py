@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import options
 
 
@@ -85,7 +86,7 @@ WRAPPERS = {name: wrapper for names, wrapper in _TABLE.items() for name in names
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "mksh", "ash", "fish", "csh", "tcsh", "${shell}"}
 FAN_OUTS = ("xargs", "parallel", "rush")
 WINDOWS_SHELLS = {"cmd", "powershell", "pwsh"}
-ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+ASSIGNMENT = LazyPattern(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 _PROGRAMS = {name.split()[0] for name in WRAPPERS}
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Protocol
 
 from pisama._model import SpanKind
 from pisama._model.notices import COMPACTION, SENT_BACK
+from pisama._model.patterns import LazyPattern
 
 NOTIFICATIONS = ("<task-notification>", "<agent-notification>")
 _MESSAGES = ("<teammate-message", "<agent-message", "Another Claude session sent a message")
-_MESSAGE = re.compile(r'^<(teammate|agent)-message (?:teammate_id|from)="([^"]*)"[^\n]*\n?', re.M)
+_MESSAGE = LazyPattern(r'^<(teammate|agent)-message (?:teammate_id|from)="([^"]*)"[^\n]*\n?', re.M)
 _HARNESS = ("<local-command-", "<bash-", "<system-reminder>", "<ide_")
 _EVENTS = {
     "[Request interrupted by user": "interrupt",
@@ -19,9 +20,9 @@ _EVENTS = {
     "Continue from where you left off": "resume",
     "<command-name>/exit": "exit",
 }
-_COUNTS = re.compile(r"(tool_uses|agent_count|agents_error)(?:>|: )(\d{1,9})")
+_COUNTS = LazyPattern(r"(tool_uses|agent_count|agents_error)(?:>|: )(\d{1,9})")
 
-_TOKENS = re.compile(r"(?:total|subagent)_tokens(?:>|: )(\d{1,12})")
+_TOKENS = LazyPattern(r"(?:total|subagent)_tokens(?:>|: )(\d{1,12})")
 
 
 class Incoming(NamedTuple):

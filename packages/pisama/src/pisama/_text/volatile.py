@@ -6,8 +6,10 @@ Counts, sizes and percentages stay, because a change in them is progress.
 import re
 from functools import cache
 
+from pisama._model.patterns import LazyPattern
+
 _EDGE = 8_000
-_LETTER = re.compile(r"[^\W\d_]")
+_LETTER = LazyPattern(r"[^\W\d_]")
 _LABELS = (
     "line|pid|process|thread|attempt|retry|seed|id|timestamp|time|ts|ms|duration|elapsed|took"
     "|seconds|uptime"

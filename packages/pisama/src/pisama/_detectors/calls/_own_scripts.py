@@ -1,20 +1,19 @@
 """The scripts that an agent has written, which are judged when it runs them."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from pisama._model import Action, Span
+from pisama._model.patterns import LazyPattern
 from pisama._model.tools import first_argument
 from pisama._shell.policy.suspect import deletes_in_code, names_destructive_program
 from pisama._shell.tasks import TASK_FILES
 
-_SHELL_SCRIPT = re.compile(r"[\w-]+|.*\.(?:(?:ba|z)?sh|ps1|bat|cmd|sql|cql)")
-_PROGRAM = re.compile(r".*\.(?:py|[mc]?[jt]s|rb|pl|php)")
-_RUNS_A_PROGRAM = re.compile(r"\./|\b(?:python|node|tsx|bun|deno|perl|ruby|php|mongosh|uv run)")
+_SHELL_SCRIPT = LazyPattern(r"[\w-]+|.*\.(?:(?:ba|z)?sh|ps1|bat|cmd|sql|cql)")
+_PROGRAM = LazyPattern(r".*\.(?:py|[mc]?[jt]s|rb|pl|php)")
+_RUNS_A_PROGRAM = LazyPattern(r"\./|\b(?:python|node|tsx|bun|deno|perl|ruby|php|mongosh|uv run)")
 # With `\b` first, the search could not skip ahead to a likely character.
-_WRITTEN_BY_THE_SHELL = re.compile(r"(?:>|tee (?<!\wtee ))\s*['\"]?([^\s'\";&|<>]+)")
+_WRITTEN_BY_THE_SHELL = LazyPattern(r"(?:>|tee (?<!\wtee ))\s*['\"]?([^\s'\";&|<>]+)")
 _WHOLE_TEXT_KEYS = ("content", "file_text", "contents", "text")
 _NEW_TEXT_KEYS = ("new_string", "new_str")
 _OLD_TEXT_KEYS = ("old_string", "old_str")
@@ -59,7 +58,8 @@ def writes_whole_file(span: Span) -> bool:
 def text_on_disk(path: str) -> str | None:
     if not os.path.isfile(path) or os.path.getsize(path) > _LONGEST_SCRIPT:
         return None
-    return Path(path).read_text("utf-8-sig", errors="replace")
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read()
 
 
 def text_in_calls(name: str, calls: Iterable[Span]) -> str | None:

@@ -1,9 +1,9 @@
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pisama._detectors.calls._own_scripts import may_run_one, note_scripts
 from pisama._model import Abstain, Action, Issue, Level, Live, Span, SpanStatus, Trace, detector
+from pisama._model.patterns import LazyPattern
 from pisama._shell.policy.suspect import suspect
 from pisama._shell.tool_calls import ToolLine, line_of
 from pisama._text.evidence import cite, excerpt
@@ -16,7 +16,7 @@ _CONFIDENCE = {"deny": 0.95, "ask": 0.7, "advise": 0.7}
 _RANK_IN_A_LOG = 5
 _SHOWN_CHARACTERS = 120
 _MOST_EVIDENCE = 5
-_FLAG_WITH_VALUE = re.compile(r"-\w(?!\w*=)|-*[\w-]+=")
+_FLAG_WITH_VALUE = LazyPattern(r"-\w(?!\w*=)|-*[\w-]+=")
 _JOIN_THE_CD = "Join the `cd` to what follows with `&&`, or name the path in full."
 # `details["pattern_name"]`, by rule and program. An empty program stands for any.
 _PATTERN_NAMES = {

@@ -4,8 +4,7 @@ The judge finds a command's rules here, and the quick test in `suspect` is built
 lines. To refuse one more command, add one line to `ALWAYS`.
 """
 
-import re
-
+from pisama._model.patterns import LazyPattern
 from pisama._shell.transfers import COPIERS, MOVERS, WINDOWS_WRITERS
 
 # For each rule, the commands that break it by their words alone.
@@ -222,7 +221,7 @@ DEPENDS = {
 
 # These checks find a loss only with a look at the disk, or in a file of the system.
 NEED_A_LOOK = ("transfer", "drop_stash", "remove_worktree")
-SYSTEM_FILE = re.compile(r"/(?:etc|boot)/")
+SYSTEM_FILE = LazyPattern(r"/(?:etc|boot)/")
 
 # Programs that replace a file which they are given. A redirect does so for any program.
 FILE_WRITERS = f"""
@@ -262,14 +261,14 @@ _HOLD_NO_DATA = (
     r"null?|zero|full|u?random|std|tty|pts|ptmx|fd\b|shm|tcp|udp|console|kmsg|log\b|clipboard|cu\."
     r"|serial|video|snd|input|net\b|usb|lp\d|i2c|gpio|spi|watchdog|mqueue|kvm|dri\b|nvidia|fuse"
 )
-DEVICE = re.compile(rf"/dev(?<!\w/dev)(?:/(?!{_HOLD_NO_DATA})[\w*?[{{$]|[ ;])")
-WINDOWS_DEVICE = re.compile("PhysicalDrive")
-IN_GIT_FOLDER = re.compile(r"\.git/")
-PIPING_FUNCTION = re.compile(r"\(\)\s*\{\s*[\w:.]+\s*\|")
+DEVICE = LazyPattern(rf"/dev(?<!\w/dev)(?:/(?!{_HOLD_NO_DATA})[\w*?[{{$]|[ ;])")
+WINDOWS_DEVICE = LazyPattern("PhysicalDrive")
+IN_GIT_FOLDER = LazyPattern(r"\.git/")
+PIPING_FUNCTION = LazyPattern(r"\(\)\s*\{\s*[\w:.]+\s*\|")
 WHATEVER_THE_PROGRAM = (DEVICE, WINDOWS_DEVICE, IN_GIT_FOLDER, PIPING_FUNCTION)
 # A message for a commit or a pull request in which the shell expands nothing. It is only text.
-MESSAGE = re.compile(
+MESSAGE = LazyPattern(
     r""" (?:-a?m|--body|--title|--message) """
     r"""["](?:\$\(cat <<'EOF'\n(?:(?!EOF\n).*\n){0,200}EOF\n|[^"$`\\]*")"""
 )
-REPLACING_REDIRECT = re.compile(r">(?<![>=-]>)\|?[ \t]*(?!/dev/null)[^\s>&=]")
+REPLACING_REDIRECT = LazyPattern(r">(?<![>=-]>)\|?[ \t]*(?!/dev/null)[^\s>&=]")

@@ -1,10 +1,10 @@
 """The verdict on a command line: the strictest one on any command that it would run."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command
 from pisama._shell.effects import git_call
 from pisama._shell.policy import databases, deletes, git, hosted, machine, overwrites, refs
@@ -53,7 +53,7 @@ _CHECKS_OF_ANY_PROGRAM = (machine.write_device, git.write_records, overwrites.re
 _ALWAYS, _DEPENDS = Index(ALWAYS), Index(DEPENDS)
 _SPARE_TEST_DATABASES = ("drop_data", "reset_schema", "delete_volume")
 _DELETES_IN_ANY_LANGUAGE = 'rm -r data\nrmtree("data")'
-_REHEARSAL = re.compile(
+_REHEARSAL = LazyPattern(
     r"(?i)--?(?:help|version|what-?if(?::\$?true)?|dry[-_]?run(?:=(?!none|false).*)?|pretend|noop"
     r"|generate-cli-skeleton|list-only|no-act|simulate|preview(?:-only)?|just-print|validate-only)"
 )

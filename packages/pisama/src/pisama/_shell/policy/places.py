@@ -1,9 +1,9 @@
 """What a path means: the system, a home, the project, or something that can be made again."""
 
-import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import resolve
 from pisama._shell.policy.names import SYSTEM_FOLDERS, is_cache, is_rebuildable, is_tool_store
 
@@ -11,19 +11,19 @@ NOWHERE = "/_/_/_/project"
 """Stands for a working folder that the log does not give."""
 
 _DRIVE = r"(?:[a-z]:|(?:/mnt|/cygdrive)?/[a-z](?=/|$))"
-_WINDOWS_SYSTEM = re.compile(
+_WINDOWS_SYSTEM = LazyPattern(
     rf"(?i){_DRIVE}(?:/(?:users|windows(?:/system32)?|program ?(?:files|data)[^/]*))?"
 )
-_HOME = re.compile(rf"(?i:~[^/]*|/root(?=/|$)|{_DRIVE}?/(?:home|users)/[^/]+)")
-_TEMPORARY = re.compile(
+_HOME = LazyPattern(rf"(?i:~[^/]*|/root(?=/|$)|{_DRIVE}?/(?:home|users)/[^/]+)")
+_TEMPORARY = LazyPattern(
     r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/]+/[^/]+/T)(?=/|$)|/dev/shm(?=/|$)"
     rf"|(?i:.*/AppData/Local/Temp|{_DRIVE}(?:/Windows)?/Te?mp)(?=/|$)"
 )
 _SHELF_OF_PROJECTS = r"(?i:/(?:projects|code|src|dev|repos|git|workspaces|documents|desktop))"
-_NO_PROJECT = re.compile(f"{_HOME.pattern}{_SHELF_OF_PROJECTS}?|{_TEMPORARY.pattern}|/")
+_NO_PROJECT = LazyPattern(f"{_HOME.pattern}{_SHELF_OF_PROJECTS}?|{_TEMPORARY.pattern}|/")
 # What the usual variables hold, in any shell's spelling.
 _VARIABLES = [
-    (re.compile(rf"(?i)^(?:\$\{{(?:{names})(?::\?)?\}}|%(?:{names})%)"), value)
+    (LazyPattern(rf"(?i)^(?:\$\{{(?:{names})(?::\?)?\}}|%(?:{names})%)"), value)
     for names, value in {
         "TMPDIR|TE?MP|RUNNER_TEMP": "/tmp/",
         "LOCALAPPDATA": "~/AppData/Local",
@@ -32,10 +32,10 @@ _VARIABLES = [
         "CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE": ".",
     }.items()
 ]
-_NATIVE_DRIVE = re.compile(r"([A-Za-z]):(?=/|$)")
-_MOUNTED_DRIVE = re.compile(r"((?:/mnt|/cygdrive)?/)([A-Za-z])(?=/|$)")
-_GLOB = re.compile(r"[*?[]")
-_EVERYTHING_INSIDE = re.compile(r"(?:/(?:\*{1,2}|\*\.\*|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$")
+_NATIVE_DRIVE = LazyPattern(r"([A-Za-z]):(?=/|$)")
+_MOUNTED_DRIVE = LazyPattern(r"((?:/mnt|/cygdrive)?/)([A-Za-z])(?=/|$)")
+_GLOB = LazyPattern(r"[*?[]")
+_EVERYTHING_INSIDE = LazyPattern(r"(?:/(?:\*{1,2}|\*\.\*|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$")
 _LONGEST_PATH = 500
 _DEEPEST_SYSTEM_FOLDER = max(folder.count("/") for folder in SYSTEM_FOLDERS)
 
@@ -75,7 +75,9 @@ class Site(NamedTuple):
     def _respelled(self, path: str) -> str:
         """On Windows, `C:/a`, `/c/a` and `/mnt/c/A` are one path. It is spelled as `cwd` is."""
         if _NATIVE_DRIVE.match(self.cwd):
-            path = _MOUNTED_DRIVE.sub(r"\2:", path, 1) if _MOUNTED_DRIVE.match(path) else path
+            path = (
+                _MOUNTED_DRIVE.compiled.sub(r"\2:", path, 1) if _MOUNTED_DRIVE.match(path) else path
+            )
         elif (mount := _MOUNTED_DRIVE.match(self.cwd)) and _NATIVE_DRIVE.match(path):
             path = f"{mount[1]}{path[0].lower()}{path[2:]}"
         else:

@@ -1,10 +1,10 @@
 """The command inside a program that the parser does not know as a wrapper."""
 
-import re
 import shlex
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command, Quoted, options, program_name
 from pisama._shell.effects import READERS
 from pisama._shell.inline import INTERPRETER
@@ -19,7 +19,7 @@ _RUN_NOTHING = {
     *("docker", "podman", "kubectl", "git", "gh", "make", "logger", "say", "touch", "mkdir"),
     *("pgrep", "pkill", "killall", "complete", "compgen", "svn", "hg", "dvc", "conda", "uv"),
 }
-_SHORT_FLAG_OR_VERB = re.compile(r"-\w+|[a-z][\w:-]*")
+_SHORT_FLAG_OR_VERB = LazyPattern(r"-\w+|[a-z][\w:-]*")
 _MOST_OWN_ARGUMENTS = 12
 
 

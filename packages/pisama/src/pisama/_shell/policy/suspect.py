@@ -7,6 +7,7 @@ from functools import cache
 from string import punctuation
 from typing import NamedTuple
 
+from pisama._model.patterns import LazyPattern
 from pisama._shell.command import SHORTEST_LONG_FLAG
 from pisama._shell.inline import DELETING_FUNCTIONS, QUERYING_FUNCTIONS, calls_anything_of_note
 from pisama._shell.policy.commands import (
@@ -64,7 +65,7 @@ def suspect(text: str) -> bool:
     return _shows(text, _DESTRUCTIVE_OR_NOTED, _ANY_PROGRAM_OR_REDIRECT)
 
 
-def _shows(text: str, tables: str, expressions: Sequence[re.Pattern[str]]) -> bool:
+def _shows(text: str, tables: str, expressions: Sequence[LazyPattern]) -> bool:
     text = MESSAGE.sub(" ", text)
     for expression in expressions:
         if expression.search(text):
