@@ -53,12 +53,15 @@ def analyze(
         bool, typer.Option("--full", help="Every issue and agent, not only the first screens.")
     ] = False,
     workers: options.Workers = None,
+    no_cache: options.NoCache = False,
 ) -> None:
     """Analyse sessions: by default, the latest one of this project."""
     from pisama.plugin.commands import Overview, make_job, report
 
     job = make_job(detectors, exclude_detectors, ignore)
-    job = replace(job, reader=_FORMAT, since=_moment(since), until=_moment(until))
+    job = replace(
+        job, reader=_FORMAT, cached=not no_cache, since=_moment(since), until=_moment(until)
+    )
     inputs = _inputs(paths, everything)
     survey = None
     if html:
@@ -87,13 +90,14 @@ def insights(
     as_json: options.Json = False,
     html: options.Html = None,
     workers: options.Workers = None,
+    no_cache: options.NoCache = False,
 ) -> None:
     """Show where a project's time and money went, and what to change."""
     from pisama.plugin.commands import make_job, report
     from pisama_claude_code._insights import Insights, take_notes
     from pisama_claude_code._insights.printing import print_json, print_screen
 
-    job = replace(make_job(None, None, None), reader=_FORMAT, notes=take_notes)
+    job = replace(make_job(None, None, None), reader=_FORMAT, cached=not no_cache, notes=take_notes)
     survey = Insights((job.since, job.until))
     inputs = _inputs(paths, everything)
     code = report(
@@ -104,12 +108,19 @@ def insights(
 
 
 @main.command()
-def sessions(paths: _Paths = None, everything: _All = False, since: _Since = None) -> None:
+def sessions(
+    paths: _Paths = None,
+    everything: _All = False,
+    since: _Since = None,
+    no_cache: options.NoCache = False,
+) -> None:
     """List sessions, the latest first: by default, those of this project."""
     from pisama.plugin.commands import make_job, results
     from pisama_claude_code._table import print_sessions
 
-    job = replace(make_job(None, None, None), reader=_FORMAT, since=_moment(since))
+    job = replace(
+        make_job(None, None, None), reader=_FORMAT, cached=not no_cache, since=_moment(since)
+    )
     raise typer.Exit(print_sessions(results(_inputs(paths, everything), job)))
 
 

@@ -77,13 +77,17 @@ def _join_teammates(source: Source, tree: Tree, facts: Facts, clipper: Clipper) 
     joined = set()
     for agent_id, team in reversed(facts.teams.items()):
         agent = tree.agents[agent_id]
-        if tree.spans[agent_id]:
+        if tree.spans[agent_id] or not agent.start_time:
             continue
-        path = files.teammate_file(source.path, team, agent)
+        spawn = files.Spawn(team, agent.name, agent.cwd or "", agent.start_time.isoformat())
+        source.will_look_up(source.path, spawn)
+        path = files.teammate_file(source.path, spawn)
         if path and path not in joined:
             joined.add(path)
             agent.separate, agent.file = True, str(path)
-            tree.attach(agent, Threads(Source(path), clipper).main.spans)
+            own = Source(path)
+            own.will_look_up = source.will_look_up
+            tree.attach(agent, Threads(own, clipper).main.spans)
 
 
 def _cut_short(spans: list[Span], facts: Facts) -> bool:
@@ -95,4 +99,6 @@ def _cut_short(spans: list[Span], facts: Facts) -> bool:
     return facts.is_stream or not answered
 
 
-READER = Reader("claude_code", _recognises, _read, files.is_part, facts=Facts)
+READER = Reader(
+    "claude_code", _recognises, _read, files.is_part, facts=Facts, companions=files.companions
+)

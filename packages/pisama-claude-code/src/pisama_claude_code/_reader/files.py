@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from pisama.plugin import Agent, TraceError, parse_time
+from pisama.plugin import TraceError, parse_time
 from pisama.plugin.readers import Source
 from pisama_claude_code._reader.records import Meta, Record
 
@@ -19,6 +20,15 @@ _ENDING = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:\.gz|\.zst)?$")
 _SESSION_ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _HEAD_RECORDS = 30
 _START_UP = timedelta(minutes=10)
+
+
+class Spawn(NamedTuple):
+    """How a teammate was started."""
+
+    team: str
+    name: str
+    cwd: str
+    time: str
 
 
 def stem(path: Path) -> str:
@@ -38,6 +48,17 @@ def is_named_by_its_id(path: Path) -> bool:
     return bool(_SESSION_ID.fullmatch(stem(path)))
 
 
+def companions(session: Path, clue: tuple[str, ...]) -> list[Path]:
+    """The files that a search finds: by a session's id, or by a `Spawn`."""
+    if len(clue) > 1:
+        return list(filter(None, [teammate_file(session, Spawn(*clue))]))
+    unread: list[str] = []
+    agents = agent_files(session, clue[0], unread).values()
+    if unread:
+        raise TraceError(unread[0])
+    return [*agents, *map(_meta_file, agents)]
+
+
 def agent_files(session: Path, session_id: str, unread: list[str]) -> dict[str, Path]:
     """By agent id: the files in the session's own folder, and those beside it that name it.
 
@@ -50,6 +71,10 @@ def agent_files(session: Path, session_id: str, unread: list[str]) -> dict[str, 
             unread.append(f"{error.filename}: its sub-agents cannot be read: {error.strerror}")
 
     folder = session.parent
+    # A fork may start with the records of its original, whose agents are that session's.
+    is_renamed = session_id != stem(session)
+    if is_renamed and is_named_by_its_id(session) and _has_file_named(folder, session_id):
+        return {}
     walked = os.walk(folder / session_id / "subagents", onerror=note)
     own = sorted(Path(inner, name) for inner, _, names in walked for name in names)
     try:
@@ -66,25 +91,28 @@ def agent_files(session: Path, session_id: str, unread: list[str]) -> dict[str, 
     return found
 
 
-def teammate_file(lead: Path, team: str, agent: Agent) -> Path | None:
+def teammate_file(lead: Path, spawn: Spawn) -> Path | None:
     """The top-level session of a teammate that ran in a process of its own."""
     # It is filed under the folder in which the lead stood at the spawn.
-    moved = lead.absolute().parent.parent / re.sub(r"[^A-Za-z0-9]", "-", agent.cwd or "-")[:255]
-    if not (spawned := agent.start_time):
+    moved = lead.absolute().parent.parent / re.sub(r"[^A-Za-z0-9]", "-", spawn.cwd or "-")[:255]
+    if not (spawned := parse_time(spawn.time)):
         return None
     following = []
     for folder in filter(Path.is_dir, (lead.parent, moved)):
         # Other leads, and this one later on, may use the same names.
-        named = _teammates(folder, _changed(folder)).get((team, agent.name), [])
+        named = _teammates(folder, _changed(folder)).get((spawn.team, spawn.name), [])
         index = bisect_left(named, (spawned,))
         following += named[index : index + 1]
     return next((path for start, path in sorted(following) if start - spawned <= _START_UP), None)
 
 
+def _meta_file(agent_file: Path) -> Path:
+    return agent_file.with_name(f"{stem(agent_file)}.meta.json")
+
+
 def read_meta(agent_file: Path) -> Meta:
-    path = agent_file.with_name(f"{stem(agent_file)}.meta.json")
     try:
-        return msgspec.convert(Source(path).data, Meta)
+        return msgspec.convert(Source(_meta_file(agent_file)).data, Meta)
     except (TraceError, msgspec.ValidationError):
         return Meta()  # Older versions write none, and the parent's records say most of it.
 
@@ -107,14 +135,14 @@ def is_part(source: Source) -> bool:
     return bool(first.is_sidechain) and _has_session(path.parent, first.session_id)
 
 
-def has_file_named(folder: Path, session_id: str | None) -> bool:
+def _has_file_named(folder: Path, session_id: str | None) -> bool:
     return session_id in _names(folder, _changed(folder))
 
 
 def _has_session(folder: Path, session_id: str | None) -> bool:
     """Under its own name, or renamed."""
     try:
-        if has_file_named(folder, session_id):
+        if _has_file_named(folder, session_id):
             return True
         return session_id is not None and session_id in _logged_ids(folder, _changed(folder))
     except OSError:

@@ -80,11 +80,12 @@ class Threads:
         path = source.path
         self._standalone = path is not None and files.is_agent_file(path)
         if path and not self._standalone:
-            self._unread = files.agent_files(path, files.stem(path), self.gaps)
+            self._unread = self._agent_files(source, path, files.stem(path))
         for line, record in source.records(Record):
             self._take(self._thread_of(record), line, record)
-        if path and not self._standalone and (logged := self._id_before_renaming(path)):
-            self._unread = files.agent_files(path, logged, self.gaps) | self._unread
+        logged = self.first.session_id
+        if path and not self._standalone and logged and logged != files.stem(path):
+            self._unread = self._agent_files(source, path, logged) | self._unread
         for agent_id in list(self._unread):
             self._child(agent_id)
         for call_id, (thread, file, line, record, block) in self._early.items():
@@ -93,13 +94,9 @@ class Threads:
             span.action = None  # Its call is not in the log.
             self._finish(span, line, record, block)
 
-    def _id_before_renaming(self, path: Path) -> str | None:
-        logged = self.first.session_id
-        if logged == files.stem(path):
-            return None
-        # A fork may start with the records of its original, whose agents are that session's.
-        is_fork = files.is_named_by_its_id(path) and files.has_file_named(path.parent, logged)
-        return None if is_fork else logged
+    def _agent_files(self, source: Source, path: Path, session_id: str) -> dict[str, Path]:
+        source.will_look_up(path, (session_id,))
+        return files.agent_files(path, session_id, self.gaps)
 
     def _thread_of(self, record: Record) -> Thread:
         if record.stream_parent:

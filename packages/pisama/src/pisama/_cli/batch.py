@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,8 @@ from pisama._cli.ignoring import IgnoredIds, ids_in_ignore_files
 from pisama._cli.options import output_errors, some_of, stop, warn
 from pisama._cli.progress import with_progress
 from pisama._cli.streams import outlasting_a_closed_pipe
-from pisama._engine.batch import process_pool, run_tasks
+from pisama._engine.batch import process_pool, run_tasks, run_with_cache
+from pisama._engine.cache import Cache
 from pisama._engine.job import FileResult, Job
 from pisama._engine.ledger import counted_once
 from pisama._engine.outputs import RefusedOutput, require_replaceable
@@ -187,10 +188,17 @@ def _analysed(
         paths = [path.absolute() for path in paths]
     tasks = list(dict.fromkeys(find_tasks(paths, job.reader)))
     gc.freeze()  # What is loaded by now stays: neither workers nor the exit need look through it.
-    with (
-        _executor(min(workers or _cores(), len(tasks)), dask) as executor,
-        closing(run_tasks(job, tasks, executor)) as batches,
-    ):
+
+    def executor_for(files: int) -> AbstractContextManager[Executor | None]:
+        return _executor(min(workers or _cores(), files), dask)
+
+    with ExitStack() as stack:
+        if cache := Cache.of(job):
+            stack.callback(cache.close)
+            batches = run_with_cache(job, tasks, cache, executor_for)
+        else:
+            batches = run_tasks(job, tasks, stack.enter_context(executor_for(len(tasks))))
+        stack.callback(batches.close)
         for batch in with_progress(batches, len(tasks)):
             for result in batch:
                 for warning in result.warnings:

@@ -42,6 +42,9 @@ Ignore = Annotated[
     list[str] | None,
     typer.Option(metavar="ID", help=f"Silence this issue, like a line in {IGNORE_FILE}."),
 ]
+NoCache = Annotated[
+    bool, typer.Option("--no-cache", help="Read every file anew, and keep no results.")
+]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Processes to use. Default: one a core.")
 ]

@@ -5,12 +5,13 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import ExitStack, contextmanager
-from itertools import chain
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from itertools import chain, starmap
 
-from pisama._engine.job import FileResult, Job, failure
+from pisama._engine.cache import Cache
+from pisama._engine.job import Examined, FileResult, Job, failure
 from pisama._engine.ledger import counted_once
 from pisama._engine.neighbours import Neighbours
 from pisama._engine.registry import select
@@ -80,11 +81,37 @@ def run_tasks(
     A `borrowed` executor outlives the run, so the tasks left on it are cancelled.
     """
     neighbours = Neighbours(job)
+    with closing(_examine(job, tasks, executor, borrowed=borrowed)) as examined:
+        yield from (neighbours.judge(each.results) for each in examined)
+
+
+def run_with_cache(
+    job: Job,
+    tasks: Sequence[Task],
+    cache: Cache,
+    executor_for: Callable[[int], AbstractContextManager[Executor | None]],
+) -> Generator[list[FileResult], None, None]:
+    """As `run_tasks`. `executor_for` is told how many files must be read."""
+    neighbours = Neighbours(job, cache)
+    known = list(map(cache.answers, tasks))
+    unknown = [task for task, is_known in zip(tasks, known, strict=True) if not is_known]
+    with executor_for(len(unknown)) as executor, closing(_examine(job, unknown, executor)) as fresh:
+        for task, is_known in zip(tasks, known, strict=True):
+            if (results := cache.results(task) if is_known else None) is None:
+                examined = job(*task) if is_known else next(fresh)
+                cache.keep(task, examined)
+                results = examined.results
+            yield neighbours.judge(results)
+
+
+def _examine(
+    job: Job, tasks: Iterable[Task], executor: Executor | None, *, borrowed: bool = False
+) -> Generator[Examined, None, None]:
     if executor is None:
-        yield from (neighbours.judge(job(*task)) for task in tasks)
+        yield from starmap(job, tasks)
         return
     waiting = iter(tasks)
-    pending: deque[tuple[Task, Future[list[FileResult]]]] = deque()
+    pending: deque[tuple[Task, Future[Examined]]] = deque()
     with ExitStack() as replacement:
         try:
             while True:
@@ -104,17 +131,17 @@ def run_tasks(
                         if not earlier.done() or earlier.exception():
                             pending[index] = other, _submit(executor, job, other)
                 error = future.exception()
-                yield [failure(task[0], error)] if error else neighbours.judge(future.result())
+                yield Examined([failure(task[0], error)]) if error else future.result()
         finally:
             if borrowed:
                 for _, future in pending:
                     future.cancel()
 
 
-def _submit(executor: Executor, job: Job, task: Task) -> Future[list[FileResult]]:
+def _submit(executor: Executor, job: Job, task: Task) -> Future[Examined]:
     try:
         return executor.submit(job, *task)
     except BrokenExecutor as error:
-        future: Future[list[FileResult]] = Future()
+        future: Future[Examined] = Future()
         future.set_exception(error)
         return future

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,8 +16,9 @@ from pisama._engine.analysis import PLUG_IN, READER, run
 from pisama._engine.ids import silencers
 from pisama._engine.loading import read, reader_for
 from pisama._engine.search import LOG_SUFFIXES, looks_like_a_log
+from pisama._engine.stamps import Stamp
 from pisama._engine.stats import Account, Tally, account_of, has_unlogged_child, partly_logged
-from pisama._model import AgentOutcome, Issue, Level, Trace, TraceError
+from pisama._model import UNTIMED, AgentOutcome, Issue, Level, Trace, TraceError
 from pisama._model.errors import NotATraceError
 from pisama._readers.source import Source
 from pisama._text.evidence import excerpt
@@ -23,6 +26,8 @@ from pisama._text.masking import mask
 from pisama._text.scrubbing import NameScrubber, scrub_spans
 
 Status = Literal["clean", "issues", "skipped", "parse_error", "analysis_error"]
+Activity = tuple[datetime | None, datetime | None]
+"""When a run was first and last active."""
 
 
 @dataclass
@@ -61,7 +66,7 @@ class FileResult:
     reward: float | None = None
     agents: list[AgentSummary] = field(default_factory=list)
     detector_assessments: list[dict[str, Any]] = field(default_factory=list)
-    execution_time_ms: float = 0
+    execution_time_ms: float = 0.0
     silenced_by: dict[str, str] = field(default_factory=dict)
     """For the id of each silenced issue, the ignored id that fits it."""
     usage_complete: bool = True
@@ -77,6 +82,19 @@ class FileResult:
     _notes: bytes = field(default=b"", repr=False, compare=False)
     """What `Job.notes` gave, as MessagePack."""
     _footprint: Footprint | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass
+class Examined:
+    """What came of one file."""
+
+    results: list[FileResult] = field(default_factory=list)
+    passed_over: list[Activity] = field(default_factory=list)
+    """Of the runs outside the period."""
+    is_part: bool | None = None
+    """Whether it is read with another file, which those beside it decide. None if not asked."""
+    stamp: Stamp | None = None
+    """Where the job is `cached`, and the same files are sure to give the same again."""
 
 
 @dataclass(frozen=True)
@@ -96,30 +114,39 @@ class Job:
     """With `since`, the period in which a run must have been active. A run is taken whole."""
     notes: Callable[[Trace], msgspec.Struct] | None = None
     """Takes a few masked facts from a trace. They rest on nothing else, so they may be stored."""
+    cached: bool = False
+    """A command keeps results in the user's cache folder, if `reader` names one that allows it."""
 
-    def __call__(self, path: Path, named: bool) -> list[FileResult]:
+    def __call__(self, path: Path, named: bool) -> Examined:
+        examined = Examined(stamp=Stamp.of(path) if self.cached else None)
         skipped = [FileResult(str(path), "skipped")]
         source = Source(path, read_only=True)
-        results: list[FileResult | None] = []
         reader = None
         try:
-            if not named and self._is_too_old(source):
-                return []
+            if self.is_too_old(path, named):
+                return Examined()
             if not named and not _may_be_a_log(source):
-                return skipped
+                return replace(examined, results=skipped)
             reader = reader_for(source, self.reader)
-            if not named and reader.is_part(source):
-                return []
+            examined.is_part = None if named else reader.is_part(source)
+            if examined.is_part:
+                return examined
+            if examined.stamp:
+                source.will_look_up = partial(examined.stamp.add_search, reader)
             for position, trace in enumerate(read(source, reader)):
-                results.append(self._analyse(trace, position))
+                if self.covers(*(activity := _activity(trace))):
+                    examined.results.append(self._analyse(trace, position, activity))
+                else:
+                    examined.passed_over.append(activity)
         except Exception as error:
+            if not named and isinstance(error, NotATraceError):
+                return replace(examined, results=skipped)
             # A broken file may have been a trace if a reader knew it, or if its name says so.
             is_broken = type(error) is TraceError
-            is_foreign = is_broken and reader is None and not self.is_named_like_a_log(path)
-            if not named and (is_foreign or isinstance(error, NotATraceError)):
-                return skipped
-            results.append(failure(path, error))
-        return [result for result in results if result]
+            if not named and is_broken and reader is None and not self.is_named_like_a_log(path):
+                return Examined(skipped)
+            examined.results.append(failure(path, error))
+        return examined
 
     def is_named_like_a_log(self, path: Path) -> bool:
         wanted = {".jsonl"} if self.reader else LOG_SUFFIXES
@@ -131,24 +158,22 @@ class Job:
         starts_after = self.until and first_active and first_active >= self.until
         return not (ends_before or starts_after)
 
-    def _is_too_old(self, source: Source) -> bool:
-        if not (self.since and source.path and source.path.is_file()):
-            return False
-        return source.path.stat().st_mtime < self.since.timestamp()
+    def is_too_old(self, path: Path, named: bool) -> bool:
+        """A file that a search found, and that was last written before the period."""
+        with suppress(OSError):
+            if self.since and not named and path.is_file():
+                return path.stat().st_mtime < self.since.timestamp()
+        return False
 
-    def _analyse(self, trace: Trace, position: int) -> FileResult | None:
-        times = (span.end_time or span.start_time for span in trace.spans if span.timed)
-        last_active = max(times, default=None)
-        first_active = min((span.start_time for span in trace.spans if span.timed), default=None)
-        if not self.covers(first_active, last_active):
-            return None
+    def _analyse(self, trace: Trace, position: int, activity: Activity) -> FileResult:
+        first_active, last_active = activity
         if self.scrub:
             scrub_spans(trace)
         analysis = run(trace, self.detectors, self.exclude)
         found = analysis.issues + analysis.advice
         silenced_by = silencers(found, trace, self.silence) if self.silence else {}
         issues = [issue for issue in found if issue.id not in silenced_by]
-        partial = partly_logged(trace)
+        partly = partly_logged(trace)
         result = FileResult(
             file=trace.file or "",
             status="issues" if issues and issues[0].severity >= Level.WARNING else "clean",
@@ -158,14 +183,14 @@ class Job:
             issues=issues,
             silenced=[issue for issue in found if issue.id in silenced_by],
             silenced_by=silenced_by,
-            usage_complete=not any((partial, trace.incomplete, has_unlogged_child(trace))),
+            usage_complete=not any((partly, trace.incomplete, has_unlogged_child(trace))),
             _account=account_of(trace, found, position),
             unknown_records=trace.metadata.custom.get("unknown_records", {}),
             title=trace.metadata.title and excerpt(trace.metadata.title, 100),
             first_active=first_active,
             last_active=last_active,
             reward=trace.metadata.reward,
-            agents=_summarise_agents(trace, partial),
+            agents=_summarise_agents(trace, partly),
             detector_assessments=analysis.detector_assessments,
             execution_time_ms=analysis.execution_time_ms,
             _footprint=footprint(trace),
@@ -184,6 +209,12 @@ class Job:
         return result
 
 
+def _activity(trace: Trace) -> Activity:
+    timed = [span for span in trace.spans if span.start_time != UNTIMED]
+    first = min((span.start_time for span in timed), default=None)
+    return first, max((span.end_time or span.start_time for span in timed), default=None)
+
+
 def _mask_names(result: FileResult) -> None:
     """An agent, a span or a run may be named by an address or a phone number."""
     name = NameScrubber().scrub
@@ -191,7 +222,11 @@ def _mask_names(result: FileResult) -> None:
     result.unknown_records = name(result.unknown_records)
     for agent in result.agents:
         agent.agent_id, agent.parent_id = name(agent.agent_id), name(agent.parent_id)
-    for issue in (*result.issues, *result.silenced):
+    mask_names_in([*result.issues, *result.silenced], name)
+
+
+def mask_names_in(issues: list[Issue], name: Callable[[Any], Any]) -> None:
+    for issue in issues:
         issue.agents, issue.event = name(issue.agents), name(issue.event)
         for item in issue.evidence:
             item["span_ids"] = name(item.get("span_ids", []))
@@ -224,14 +259,14 @@ def failure(path: Path, error: BaseException) -> FileResult:
     )
 
 
-def _summarise_agents(trace: Trace, partial: set[str]) -> list[AgentSummary]:
+def _summarise_agents(trace: Trace, partly: set[str]) -> list[AgentSummary]:
     calls: Counter[str] = Counter()
     tokens: Counter[str] = Counter()
     for span in trace.spans:
         calls[span.agent_id] += span.action is not None
         tokens[span.agent_id] += span.usage.total if span.usage else 0
     for agent in trace.agents:
-        if (name := agent.agent_id) in partial:
+        if (name := agent.agent_id) in partly:
             calls[name] = max(calls[name], agent.reported_calls)
             tokens[name] = max(tokens[name], agent.reported_tokens)
     return [
@@ -242,7 +277,7 @@ def _summarise_agents(trace: Trace, partial: set[str]) -> list[AgentSummary]:
             outcome=agent.outcome,
             calls=calls[agent.agent_id],
             tokens=tokens[agent.agent_id],
-            complete=agent.agent_id not in partial,
+            complete=agent.agent_id not in partly,
         )
         for agent in trace.agents
         if not agent.internal

@@ -244,7 +244,7 @@ def _output(step: Step) -> int:
 def _as_seen(step: Step, seen: _Seen) -> Step:
     """The part of a step that has been counted."""
     if step.errors > seen.errors:
-        return structs.replace(step, errors=seen.errors)
+        return structs.replace(step, errors=bool(seen.errors))
     if step.usage and step.usage.output_tokens > seen.output_tokens:
         return structs.replace(step, usage=replace(step.usage, output_tokens=seen.output_tokens))
     return step

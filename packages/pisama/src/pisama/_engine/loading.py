@@ -36,6 +36,14 @@ def readers() -> list[Reader]:
     return sorted(by_name.values(), key=lambda reader: reader.fallback)
 
 
+@cache
+def reader_named(name: str) -> Reader | None:
+    """Where an entry point has the name too, no other reader is imported."""
+    own = discover("pisama.readers", Reader, only=name).members
+    found = next((each for each in own if each.name == name), None)
+    return found or next((each for each in readers() if each.name == name), None)
+
+
 def plug_in_failures() -> list[tuple[str, str]]:
     """The name of each plug-in of readers or rules that did not load, and why."""
     return [*_plug_ins().failures.items(), *failed_plug_ins().items()]
@@ -76,7 +84,7 @@ def restore_facts(trace: Trace) -> None:
 
 
 def reader_for(source: Source, only: str | None = None) -> Reader:
-    candidates = [reader for reader in readers() if only in (None, reader.name)]
+    candidates = readers() if only is None else list(filter(None, [reader_named(only)]))
     unreadable = None
     with suppress(TraceError):
         # What Pisama wrote can look like the format that it came from.

@@ -7,18 +7,22 @@ judge that trace, and the result that comes later gets what they find.
 
 import os
 from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache as once
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from pisama._detectors.teams._footprint import JOINT_RULES, Footprint
 from pisama._engine.analysis import run
-from pisama._engine.job import FileResult, Job, failure
+from pisama._engine.cache import Cache
+from pisama._engine.job import FileResult, Job, failure, mask_names_in
 from pisama._engine.loading import load_traces
 from pisama._engine.registry import select
 from pisama._model import MAIN_AGENT, Agent, Issue, Level, Trace
 from pisama._model.team import SESSION
-from pisama._text.scrubbing import scrub_spans
+from pisama._text.scrubbing import NameScrubber, scrub_spans
 
 _ROOM = 200_000
 """How many events of footprints are remembered. The sessions that came first are forgotten."""
@@ -51,8 +55,8 @@ class _Session:
 
 
 class Neighbours:
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, cache: Cache | None = None) -> None:
+        self._job, self._cache = job, cache
         self._shelves: dict[_Shelf, deque[_Session]] = defaultdict(deque)
         self._remembered: deque[_Session] = deque()
         self._used = 0
@@ -82,10 +86,36 @@ class Neighbours:
         rules = [rule.name for rule in chosen if rule.name in JOINT_RULES]
         if not rules:
             return
-        own = self._read(session)
-        issues = [issue for other in others for issue in _between(own, self._read(other), rules)]
+        own = once(partial(self._read, session))
+        issues = [issue for other in others for issue in self._clashes(session, own, other, rules)]
         if new := list(filter(self._is_new, issues)):
-            self._add(result, new, own)
+            self._add(result, new)
+            self._draw_again(result, own, [session, *others])
+
+    def _clashes(
+        self, session: _Session, own: Callable[[], Trace], other: _Session, rules: list[str]
+    ) -> list[Issue]:
+        def find() -> list[Issue]:
+            issues = _between(own(), self._read(other), rules)
+            mask_names_in(issues, NameScrubber().scrub)
+            return issues
+
+        if not self._cache:
+            return find()
+        subject = f"clashes {session.trace_id} {other.trace_id}"
+        return self._cache.remembered(subject, [session.file, other.file], list[Issue], find)
+
+    def _draw_again(
+        self, result: FileResult, own: Callable[[], Trace], sessions: list[_Session]
+    ) -> None:
+        if not (view := self._job.view):
+            return
+        if not self._cache:
+            result._view = view(own(), result)
+            return
+        subject = " ".join(["view", *(issue.id for issue in result.issues + result.silenced)])
+        files, shape = [session.file for session in sessions], self._cache.view_shape
+        result._view = self._cache.remembered(subject, files, shape, lambda: view(own(), result))
 
     def _of_the_same_days(self, session: _Session) -> list[_Session]:
         shelves = (self._shelves.get(shelf, ()) for shelf in sorted(session.shelves))
@@ -106,7 +136,7 @@ class Neighbours:
         self._reported.add(event)
         return is_new
 
-    def _add(self, result: FileResult, issues: list[Issue], trace: Trace) -> None:
+    def _add(self, result: FileResult, issues: list[Issue]) -> None:
         for issue in issues:
             if issue.id in self._job.silence:
                 result.silenced.append(issue)
@@ -117,7 +147,6 @@ class Neighbours:
         is_serious = any(issue.severity >= Level.WARNING for issue in result.issues)
         if is_serious and result.status == "clean":
             result.status = "issues"
-        result._view = self._job.view and self._job.view(trace, result)
 
     def _remember(self, session: _Session) -> None:
         for shelf in session.shelves:

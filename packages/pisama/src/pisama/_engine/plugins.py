@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import reduce
+from functools import cache, reduce
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -32,10 +32,17 @@ def remember_entry_points(folder: str) -> None:
     _folder_of_lists = folder
 
 
-def discover(group: str, *kinds: type) -> Found:
+@cache
+def installed(group: str) -> list[tuple[str, str]]:
+    """The name and the target of each entry point."""
+    return _remembered(group, _folder_of_lists) if _folder_of_lists else _declared(group)
+
+
+def discover(group: str, *kinds: type, only: str | None = None) -> Found:
     found = Found()
-    declared = _remembered(group, _folder_of_lists) if _folder_of_lists else _declared(group)
-    for name, target in declared:
+    for name, target in installed(group):
+        if only not in (None, name):
+            continue
         try:
             given = list(members(_load(target), *kinds))
             if not given:

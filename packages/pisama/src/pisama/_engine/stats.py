@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -14,18 +15,19 @@ from pisama._engine.fingerprints import (
     span_fingerprints,
 )
 from pisama._model import Action, Issue, Platform, Span, SpanKind, SpanStatus, Trace, Usage
+from pisama._text.masking import mask
 
 _UNSUCCESSFUL = (SpanStatus.ERROR, SpanStatus.TIMEOUT, SpanStatus.BLOCKED, SpanStatus.CANCELLED)
 _DECIMALS = 6
 
 
-class Step(msgspec.Struct, gc=False):
+class Step(msgspec.Struct, gc=False, array_like=True):
     """What one span adds to the counts."""
 
     key: int
-    calls: int = 0
-    errors: int = 0
-    subagents: int = 0
+    calls: bool = False
+    errors: bool = False
+    subagents: bool = False
     usage: Usage | None = None
     model: str | None = None
     time: datetime | None = None
@@ -131,9 +133,16 @@ def account_of(trace: Trace, issues: list[Issue], position: int) -> Account:
         # Other formats may hold a child without the call that started it.
         children = sum(bool(agent.parent_id) and not agent.internal for agent in trace.agents)
         uncalled = children - sum(step.subagents for step in steps)
-        steps += [Step(fingerprint(f"{run} {number}"), subagents=1) for number in range(uncalled)]
+        steps += [
+            Step(fingerprint(f"{run} {number}"), subagents=True) for number in range(uncalled)
+        ]
     events = event_fingerprints(issues, keyed, run)
     return Account(steps or [Step(run)], events, has_forks=is_claude_code)
+
+
+@lru_cache(maxsize=256)
+def _masked(model: str) -> str:
+    return mask(model)
 
 
 def _step(span: Span, key: int, agent: int | None) -> Step:
@@ -144,7 +153,15 @@ def _step(span: Span, key: int, agent: int | None) -> Step:
     if not (span.usage and span.usage.total):
         return Step(key, *counts)
     time = span.start_time if span.timed else None
-    return Step(key, *counts, span.usage, span.model, time, span.kind is SpanKind.LLM, agent)
+    return Step(
+        key,
+        *counts,
+        span.usage,
+        span.model and _masked(span.model),
+        time,
+        span.kind is SpanKind.LLM,
+        agent,
+    )
 
 
 def partly_logged(trace: Trace) -> set[str]:

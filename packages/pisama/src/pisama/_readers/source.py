@@ -1,28 +1,28 @@
 """Input as a reader sees it: a file, a folder or data in memory, parsed once and within limits."""
 
-import gzip
 import io
 import json
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import msgspec
 
 from pisama._model import Trace, TraceError
-from pisama._model.errors import MissingTraceError, limit, over_limit, require_shallow
+from pisama._model.errors import limit, over_limit, require_shallow
+from pisama._readers._content import Content
 from pisama._readers._documents import array_items, values_in_a_row
+
+Clue = tuple[str, ...]
+"""What a log says that leads to other files, such as the id of a session."""
 
 _T = TypeVar("_T")
 _SAMPLE_RECORDS = 20
 _LISTED_BAD_LINES = 10
-_GZIP, _ZSTD, _ZIP, _SQLITE = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"SQLite format 3"
 _LARGEST_PARSED_WHOLE = 4 * 2**20
 """A larger array is parsed an item at a time, as its whole tree takes many times its size."""
 # An array or an indented object, whatever the file is called.
@@ -32,38 +32,21 @@ _RECORD_LINE = re.compile(r'^\{".*\}\r?$', re.MULTILINE)
 _ANOTHER_VALUE = re.compile(r"^[{\[]", re.MULTILINE)
 
 
-class Source:
+class Source(Content):
     """One input. `Source(path)` reads on use; `Source(value=...)` wraps parsed data."""
 
     def __init__(
         self, path: Path | None = None, *, value: Any = None, read_only: bool = False
     ) -> None:
         """With `read_only`, no caller gets the trace to change, so its spans may share parts."""
-        self.path, self.read_only = path, read_only
-        self.file = None if path is None else str(path)
-        self.name = self.file or "the input"
-        self.warnings: list[str] = []
+        super().__init__(path)
+        self.read_only = read_only
         self.records_seen = self.skipped = 0
         """Of the latest pass through `records`. If many were skipped, the result is incomplete."""
-        self.suffixes = {suffix.lower() for suffix in path.suffixes} if path else set()
+        self.will_look_up: Callable[[Path, Clue], None] = lambda path, clue: None
+        """A reader calls this before each search that its `companions` can repeat."""
         self._value = value
         self._unknown_opening = 0
-
-    @cached_property
-    def is_folder(self) -> bool:
-        return self.path is not None and self.path.is_dir()
-
-    @cached_property
-    def start(self) -> bytes:
-        """The first bytes of a file, unpacked."""
-        if self.path is None or self.is_folder:
-            return b""
-        with self._open() as stream:
-            return stream.read(256)
-
-    @property
-    def is_archive(self) -> bool:
-        return self.start.startswith(_ZIP)
 
     @property
     def has_many_records(self) -> bool:
@@ -86,7 +69,7 @@ class Source:
         return (item for item in items if isinstance(item, dict))
 
     def _head(self) -> Iterator[Any]:
-        if self.is_folder or self.start.startswith((_SQLITE, _ZIP)):
+        if not self._may_be_text:
             return iter(())
         items = islice(self._decode_all(Any), self._unknown_opening, None)
         items = islice(items, _SAMPLE_RECORDS)
@@ -97,7 +80,7 @@ class Source:
 
         Where the caller stops, the records before the sample count as skipped.
         """
-        if self.is_folder or self.start.startswith((_SQLITE, _ZIP)) or not self.has_many_records:
+        if not (self._may_be_text and self.has_many_records):
             return
         starts: dict[frozenset[str], int] = {}
         for position, (*_, record) in enumerate(islice(self._decode_all(Any), _SEARCHED_RECORDS)):
@@ -155,79 +138,6 @@ class Source:
             with self._open() as raw:
                 yield from io.TextIOWrapper(raw, json.detect_encoding(self.start), "replace")
 
-    def lines(self) -> Iterator[tuple[int, bytes]]:
-        """The lines that are not blank, as UTF-8."""
-        longest, room = limit("PISAMA_MAX_LINE_BYTES"), limit("PISAMA_MAX_JSONL_BYTES")
-        if self.path and self.path.stat().st_size > room:
-            raise over_limit(self.name, "PISAMA_MAX_JSONL_BYTES")
-        encoding = json.detect_encoding(self.start)
-        number = 0
-        with self._open() as raw:
-            stream = raw if encoding == "utf-8" else io.TextIOWrapper(raw, encoding, "replace")
-            try:
-                while line := stream.readline(longest + 1):
-                    number += 1
-                    if len(line) > longest:
-                        raise over_limit(f"{self.name}:{number}: the line", "PISAMA_MAX_LINE_BYTES")
-                    if (room := room - len(line)) < 0:
-                        raise over_limit(self.name, "PISAMA_MAX_JSONL_BYTES")
-                    if not line.isspace():
-                        yield number, line.encode() if isinstance(line, str) else line
-            except EOFError:
-                self.warnings.append(f"{self.name}:{number + 1}: the compressed file is cut short")
-
-    def read_bytes(self) -> bytes:
-        most = limit("PISAMA_MAX_FILE_BYTES")
-        with self._open() as stream:
-            # Measured first, so that a refusal takes no memory.
-            if stream.seek(most) == most and stream.read(1):
-                raise over_limit(self.name, "PISAMA_MAX_FILE_BYTES")
-            stream.seek(0)
-            return stream.read()
-
-    def member_names(self) -> list[str]:
-        """The files in a ZIP archive. One that was written again counts once."""
-        with self._reading_archive():
-            return list(dict.fromkeys(self._archive.namelist()))
-
-    def member(self, name: str) -> Any:
-        """The JSON of a file in a ZIP archive."""
-        place, most = f"{self.name}: {name}", limit("PISAMA_MAX_FILE_BYTES")
-        with self._reading_archive():
-            is_too_large = self._archive.getinfo(name).file_size > most
-            value = None if is_too_large else json.loads(self._archive.read(name))
-        if is_too_large:
-            raise over_limit(place, "PISAMA_MAX_FILE_BYTES")
-        require_shallow(place, value)
-        return value
-
-    @cached_property
-    def _archive(self) -> Any:
-        from pisama._readers._zstd import zipfile
-
-        return zipfile.ZipFile(io.BytesIO(self.read_bytes()))
-
-    @contextmanager
-    def _reading_archive(self) -> Iterator[None]:
-        try:
-            yield
-        except TraceError:
-            raise
-        except Exception as error:  # Each method of compression has errors of its own.
-            raise TraceError(f"{self.name}: cannot be read as an archive: {error}") from None
-
-    @contextmanager
-    def _open(self) -> Iterator[IO[bytes]]:
-        assert self.path
-        try:
-            raw = io.FileIO(self.path) if self._piped is None else io.BytesIO(self._piped)
-            with _buffered(raw) as stream, _unpacked(stream) as content:
-                yield content
-        except FileNotFoundError:
-            raise MissingTraceError(f"{self.name}: no such file or folder") from None
-        except (OSError, EOFError, zlib.error) as error:
-            raise TraceError(f"{self.name}: cannot be read: {error}") from None
-
     @cached_property
     def _streamed(self) -> bool:
         if not self.suffixes & {".jsonl", ".ndjson"}:
@@ -235,14 +145,6 @@ class Source:
         return not _DOCUMENT_START.match(
             self.start.decode(json.detect_encoding(self.start), "ignore")
         )
-
-    @cached_property
-    def _piped(self) -> bytes | None:
-        """The content of a pipe, which can be read only once."""
-        if not (self.path and self.path.is_fifo()):
-            return None
-        with self.path.open("rb") as pipe:
-            return pipe.read(limit("PISAMA_MAX_FILE_BYTES") + 1)
 
     @cached_property
     def _document(self) -> Any:
@@ -363,40 +265,6 @@ _LINES = _Records()
 """The file turned out to hold one JSON value a line."""
 
 
-def unpack_zstd(blob: bytes, most: int) -> bytes:
-    """At most `most` bytes of the content. Raises `ValueError` if the blob is damaged."""
-    from pisama._readers._zstd import zstd
-
-    try:
-        with zstd.ZstdFile(io.BytesIO(blob)) as stream:
-            return bytes(stream.read(most))
-    except (zstd.ZstdError, EOFError) as error:
-        raise ValueError(f"not valid Zstandard: {error}") from None
-
-
-def _buffered(raw: object) -> io.BufferedReader:
-    return io.BufferedReader(cast(io.RawIOBase, raw), 2**16)
-
-
-@contextmanager
-def _unpacked(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
-    """Compression is told by the first bytes, as downloads and pipes lose or keep any suffix."""
-    opening = stream.peek(len(_ZSTD))
-    if opening.startswith(_GZIP):
-        with _buffered(gzip.GzipFile(fileobj=stream)) as content:
-            yield content
-    elif opening.startswith(_ZSTD):
-        from pisama._readers._zstd import zstd
-
-        try:
-            with _buffered(zstd.ZstdFile(stream)) as content:
-                yield content
-        except zstd.ZstdError as error:
-            raise OSError(error) from None
-    else:
-        yield stream
-
-
 @cache
 def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(kind, strict=False)
@@ -425,4 +293,9 @@ class Reader:
     """The type of its traces' `facts`, as which native JSON is read back.
 
     Dataclasses, lists, tuples, sets and dicts of plain values, spans and agents, without cycles.
+    """
+    companions: Callable[[Path, Clue], Iterable[Path]] | None = None
+    """The other files that are read with a file, for a clue given to `Source.will_look_up`.
+
+    Results are cached only for a reader that has it, and until one of these files changes.
     """

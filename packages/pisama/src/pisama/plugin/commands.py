@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pisama._cli.batch import make_job, nothing_found, report, results
     from pisama._engine.projects import Project, Survey, notes_of, share_of
     from pisama._engine.stats import Tally
+    from pisama._engine.store import cached_files
     from pisama._model.files import write_atomically
     from pisama._reports.overview import Overview
     from pisama._reports.screen import Screen
@@ -31,6 +32,7 @@ else:
             "pisama._cli.batch": "make_job nothing_found report results",
             "pisama._engine.projects": "Project Survey notes_of share_of",
             "pisama._engine.stats": "Tally",
+            "pisama._engine.store": "cached_files",
             "pisama._model.files": "write_atomically",
             "pisama._reports.overview": "Overview",
             "pisama._reports.screen": "Screen",
@@ -49,6 +51,7 @@ __all__ = [
     "Tally",
     "agent_count",
     "bound",
+    "cached_files",
     "compact",
     "count",
     "duration",

@@ -17,9 +17,10 @@ from pisama._readers._builder import (
     usage_of,
 )
 from pisama._readers._chat import add_message, message_of
+from pisama._readers._content import unpack_zstd
 from pisama._readers._dialects import langchain_message
 from pisama._readers._yaml import load_yaml
-from pisama._readers.source import Reader, Source, unpack_zstd
+from pisama._readers.source import Reader, Source
 from pisama._text.refusals import error_status
 
 __all__ = [

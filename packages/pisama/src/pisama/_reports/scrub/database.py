@@ -13,8 +13,9 @@ from typing import IO, Any
 
 from pisama._model import TraceError
 from pisama._model.errors import limit
+from pisama._readers._content import unpack_zstd
 from pisama._readers._zstd import zstd
-from pisama._readers.source import Source, unpack_zstd
+from pisama._readers.source import Source
 
 _TABLES = "SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
 _ZSTD = b"\x28\xb5\x2f\xfd"
