@@ -18,7 +18,9 @@ def isolated(request, monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     attempts = home / ".network-attempts"
     for name in list(os.environ):
-        if name.startswith(("PISAMA_", "CLAUDE_", "XDG_")) or name.upper().endswith("_PROXY"):
+        if name.startswith(
+            ("PISAMA_", "CLAUDE_", "CODEX_", "GEMINI_", "XDG_")
+        ) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("NETWORK_ATTEMPTS", str(attempts))

@@ -52,6 +52,12 @@ class Agent:
             "PATH": os.pathsep.join(map(str, path)),
         }
 
+    def pisama(self, *arguments, python=sys.executable):
+        """Run the command in the project, as the user would."""
+        words = [python, "-c", "from pisama._cli import main; main()", *arguments]
+        done = subprocess.run(words, cwd=self.project, env=self.env, capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
+
     def run(self, turns):
         with _serving(self.model(list(turns))) as model:
             address = f"http://127.0.0.1:{model.server_port}"

@@ -28,6 +28,7 @@ from pisama._model import (
 from pisama._model.errors import require_shallow
 from pisama._model.notices import COMPACTION, INVALID_REPLY, SENT_BACK
 from pisama._readers._coverage import hides_calls
+from pisama._readers._patches import PATCHED_FILE
 from pisama._text.failures import exit_code_in, rejects_reply, status_of
 
 Record = dict[str, Any]
@@ -61,7 +62,6 @@ _MEDIA |= {"blob", "uri", "video", "input_file", "media", "image-data", "file-da
 _MEDIA |= {"computer_screenshot", "output_audio"}
 _MEDIA_KEYS = {"source", "data", "image_urls", "modality", "url", "base64", *_MEDIA}
 _MEDIA_KEYS |= {"file_id", "file_data", "file_url", "mime_type"}
-_PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\r\n]+)")
 _SHOWN_FILE = re.compile(r"\[File: ([^\n]{1,300}?) \(\d+ lines total\)\]")
 
 _TOKEN_DETAILS = (
@@ -399,7 +399,7 @@ def command_line(words: object) -> str | None:
 
 def _path_in(tool: str, text: str) -> str | None:
     """The file that a patch changes first, or that an editor command such as `open a.py` names."""
-    if patched := _PATCHED_FILE.search(text):
+    if patched := PATCHED_FILE.search(text):
         return patched[1]
     words = text.split(maxsplit=2)
     named = tool in ("open", "create") and len(words) > 1 and words[0] == tool

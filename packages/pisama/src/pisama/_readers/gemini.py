@@ -1,24 +1,18 @@
 """Gemini CLI: its saved sessions, as JSONL or in the older JSON, and its `stream-json` output."""
 
-import re
 from collections.abc import Iterable, Iterator
 
-from pisama._model import Action, Platform, SpanKind, SpanStatus, Trace, Usage
+from pisama._model import Platform, SpanKind, SpanStatus, Trace, Usage
 from pisama._readers._builder import Builder, Record, content_text, count, object_at, objects
 from pisama._readers._calls import Result
 from pisama._readers._chat import add_result, message_of
+from pisama._readers._gemini_output import read_output
 from pisama._readers.source import Reader, Source
-from pisama._text.failures import exit_code_in
 
 _Placed = tuple[int | None, Record]
 _STATUSES = {"error": SpanStatus.ERROR, "cancelled": SpanStatus.CANCELLED}
 _ENDED = ("success", *_STATUSES)
 _SUMMARIES = ("<state_snapshot>", "<scratchpad>")
-_REFUSAL = re.compile(r"User (?:denied|did not allow|cancelled tool)|denied by policy")
-_TIMED_OUT = "Command was automatically cancelled because it exceeded the timeout"
-_WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")
-# It differs between two runs of one command.
-_PROCESS_GROUP = re.compile(r"\nProcess Group PGID: [^\n]*\Z")
 _SUMMARY = {"type": "compaction"}
 
 
@@ -120,17 +114,8 @@ def _add_call(builder: Builder, call: Record) -> None:
 
 def _add_result(builder: Builder, call_id: object, logged: str, text: str) -> None:
     call = builder.waiting(call_id)
-    text = _PROCESS_GROUP.sub("", _WRAPPER.sub("", text))
-    result = Result(call_id, text, _STATUSES.get(logged, SpanStatus.OK))
-    if result.status is not SpanStatus.OK and _REFUSAL.search(text):
-        result.status = SpanStatus.BLOCKED
-    elif text.startswith(_TIMED_OUT):
-        result.status = SpanStatus.TIMEOUT
-    elif call and call.action is Action.RUN and result.status is SpanStatus.OK:
-        # A command that fails is a `success` of the tool, with a line for the exit code.
-        result.exit_code = exit_code_in(text)
-        result.status = SpanStatus.OK if text.startswith("Output: ") else None
-    add_result(builder, call, result)
+    ended = _STATUSES.get(logged, SpanStatus.OK)
+    add_result(builder, call, Result(call_id, *read_output(text, ended, call and call.action)))
 
 
 def _usage(tokens: Record) -> Usage | None:

@@ -6,36 +6,37 @@ Only the two ends of the output are read, as the middle is often a file or a log
 import re
 
 from pisama._model import Action, SpanStatus
+from pisama._model.patterns import LazyPattern
 
 _WINDOW = 600
 _LAST_LINES = 4
 _LONGEST_REJECTION = 200
 
 # What harnesses put before the output: Codex, Claude Code, mini-swe-agent and JSON wrappers.
-_CODE_FIRST = re.compile(
+_CODE_FIRST = LazyPattern(
     r"(?:(?:Chunk ID|Wall time|Command): [^\n]*\n)*"
     r'(?:Process exited with code|Exit code:?|<returncode>|\{\s*"(?:returncode|exit_?[cC]ode)":)'
     r" ?(-?\d{1,10})"
 )
 # And after it: OpenHands, Harbor, Gemini CLI and older Codex.
-_CODE_LAST = re.compile(
+_CODE_LAST = LazyPattern(
     r"\n(?:\[(?:The command completed|Command finished) with exit code|\[exit_code\]|Exit Code:)"
     r' (-?\d{1,10})|"metadata": ?\{"exit_code": ?(-?\d{1,10})'
 )
-_STILL_RUNNING = re.compile(r"(?:(?:Chunk ID|Wall time): [^\n]*\n)+Process running")
+_STILL_RUNNING = LazyPattern(r"(?:(?:Chunk ID|Wall time): [^\n]*\n)+Process running")
 _LEFT_RUNNING = "\n[The command has no new output after"
 """OpenHands leaves such a command running, as a server should be."""
 _FLAGGED = "[error] tool reported failure"
-_TIMED_OUT = re.compile(
+_TIMED_OUT = LazyPattern(
     r"\n(?:EXECUTION TIMED OUT|\[?(?:The c|C)ommand timed out|command timed out after"
     r"|The last command <command>"
     r"|The (?:last )?command [^\n]{0,400}(?:timed out and has been killed|was cancelled because))"
 )
-_REFUSED = re.compile(
+_REFUSED = LazyPattern(
     r"(?P<aborted>(?:Wall time: [^\n]*\n)?aborted by user|\[Request interrupted by user)"
     r"|(?:exec command|patch) rejected by user|The user doesn't want to proceed"
 )
-_ERROR_FIRST = re.compile(
+_ERROR_FIRST = LazyPattern(
     r"(?:OBSERVATION:\s+)?(?:(?:Error|ERROR|error)(?::|\n| (?:executing|calling|invoking|in) )"
     r"|(?:\w{1,40}\.){0,6}\w{0,60}(?:Error|Exception)[:(]|<tool_use_error>|<error>|\[error\]"
     r"|Traceback \(most recent call last\)|An error occurred|(?:apply_patch|exec_command) "
@@ -44,11 +45,11 @@ _ERROR_FIRST = re.compile(
     r"""|\{\s*["']error["']: ?(?:[tT]rue|["'][^"']|\{\s*["'])"""
     r"""|\{\s*["'](?:status["']: ?["'](?:error|failed)["']|success["']: ?[fF]alse))"""
 )
-_TOOL_REFUSES = re.compile(
+_TOOL_REFUSES = LazyPattern(
     r"Usage: \w+ [<\[]|No file open|(?:File|Directory) \S+ (?:not found|does not exist)"
     r"|/[\w/.-]{1,60}sh: line \d+: "
 )
-_COMMAND_FAILS = re.compile(
+_COMMAND_FAILS = LazyPattern(
     r"\n(?:(?:\w{1,40}\.){0,6}\w{0,60}(?:Error|Exception)(?::|\r?\n|$)|Exception in thread "
     r"|[\w/.-]{1,60}: [^\n]{0,300}(?:command not found|No such file or directory"
     r"|Permission denied|syntax error|unexpected EOF|: not found)|Try '[\w-]+ --help'"
@@ -57,7 +58,7 @@ _COMMAND_FAILS = re.compile(
     r"|=* ?\d+ (?:failed|errors?)\b(?<!\b0 failed)(?<!\b0 errors)|\[ERROR\] |BUILD FAILED"
     r"|Segmentation fault)"
 )
-_REJECTED_REPLY = re.compile(
+_REJECTED_REPLY = LazyPattern(
     r"provide exactly one action|(?:parsing|format) error|not formatted correctly"
     r"|could not be parsed|no tool calls? (?:was |were )?found|did not use a tool"
     r"|tool call error|error parsing|(?:invalid|malformed) (?:json|response|reply|format)",
@@ -67,7 +68,7 @@ _REJECTED_REPLY = re.compile(
 
 def exit_code_in(output: str) -> int | None:
     """The exit code that a harness wrote around a command's output."""
-    if match := _CODE_FIRST.match(output, 0, _WINDOW):
+    if match := _CODE_FIRST.match(output[:_WINDOW]):
         return int(match[1])
     found = _CODE_LAST.findall("\n" + output[-_WINDOW:])
     return int("".join(found[-1])) if found else None

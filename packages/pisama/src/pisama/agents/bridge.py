@@ -9,9 +9,10 @@ from typing import Any
 from pisama._detectors.calls._replay import replay
 from pisama._live.decision import Decision, GuardEvent
 from pisama._live.guard import Guard
-from pisama._live.hosts.payloads import add_result, agent_of, session_of, text_field
+from pisama._live.hosts.payloads import POST_EVENTS as POST_EVENTS
+from pisama._live.hosts.payloads import add_result, agent_of, calls_in, session_of, text_field
 from pisama._live.hosts.turns import turn_event
-from pisama._live.journal import MOST_OPEN_CALLS, Journal
+from pisama._live.journal import Journal
 from pisama._live.review import log
 from pisama._model import Detector, Moment, Platform, RuleOptions, Span, Watcher
 from pisama._model.options import require_type
@@ -25,7 +26,6 @@ __all__ = ["DetectionBridge", "configure_bridge", "create_bridge", "get_bridge"]
 
 Payload = Mapping[str, Any]
 PRE_EVENT = "PreToolUse"
-POST_EVENTS = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 _FRAMEWORK = Platform.CLAUDE_SDK.value
 _NEEDED = (("session_id", str), ("tool_input", dict), ("tool_name", str))
 _NO_TOOL = "the payload names no tool"
@@ -88,10 +88,7 @@ class DetectionBridge:
         """Take in a result, a failure or a batch of them. Each call counts once."""
         event = _event(Moment.AFTER_CALL, hook_input)
         hook = _hook_name(hook_input, POST_EVENTS)
-        calls = [{**hook_input, "tool_use_id": tool_use_id} if tool_use_id else hook_input]
-        if hook == "PostToolBatch" and isinstance(batch := hook_input.get("tool_calls"), list):
-            listed = (call if isinstance(call, dict) else {} for call in batch[-MOST_OPEN_CALLS:])
-            calls = [{**hook_input, **call} for call in listed]
+        calls = calls_in({**hook_input, "tool_use_id": tool_use_id} if tool_use_id else hook_input)
         session = self.sessions.get_or_create(event.session_id)
         with session.lock:
             journal = session.journal(self)

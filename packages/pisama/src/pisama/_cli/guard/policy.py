@@ -60,11 +60,11 @@ def test(
         }
         print(json.dumps(answer, indent=2))
     else:
-        _say(f"{decision.verdict}: {_MEANINGS[decision.verdict]}.")
+        say(f"{decision.verdict}: {_MEANINGS[decision.verdict]}.")
         if reason:
-            _say(f"  {reason}")
+            say(f"  {reason}")
         for file in policy.files:
-            _say(f"Policy: {file.path}")
+            say(f"Policy: {file.path}")
     raise typer.Exit(1 if decision.verdict in ("ask", "refuse") else 2 if policy.errors else 0)
 
 
@@ -93,7 +93,7 @@ def trust(
     if revoke:
         with output_errors():
             had_trust = revoke_trust(project)
-        _say(f"{project} {'is no longer' if had_trust else 'was not'} trusted.")
+        say(f"{project} {'is no longer' if had_trust else 'was not'} trusted.")
         return
     files = [file for file in load_policy(".").files if file.scope == "project"]
     if not files:
@@ -103,9 +103,9 @@ def trust(
             warn(error, "error")
         stop("nothing was trusted; mend the file first")
     for file in files:
-        _say(f"{file.path} {'loosens:' if file.loosens else 'loosens nothing, so needs no trust.'}")
+        say(f"{file.path} {'loosens:' if file.loosens else 'loosens nothing, so needs no trust.'}")
         for change in file.loosens:
-            _say(f"  {change.option}: {_in_words(change)}")
+            say(f"  {change.option}: {_in_words(change)}")
     loosening = [file for file in files if file.loosens]
     if all(file.is_trusted for file in loosening):
         if loosening:
@@ -134,7 +134,7 @@ def _as_toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _say(line: str) -> None:
+def say(line: str) -> None:
     from pisama._reports.wording import printable
     from pisama._text.masking import mask
 

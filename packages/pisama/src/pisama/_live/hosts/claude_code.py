@@ -1,70 +1,38 @@
 """Claude Code's command hooks."""
 
-from typing import Any
+import os
 
-from pisama._live.decision import Decision, GuardEvent
-from pisama._live.hosts.payloads import (
-    Payload,
-    add_result,
-    agent_of,
-    call_span,
-    final_reply,
-    session_of,
-    text_field,
-)
-from pisama._live.journal import MOST_OPEN_CALLS, Journal
-from pisama._model import Moment, Span
+from pisama._live.hosts.adapter import Adapter
+from pisama._live.hosts.payloads import POST_EVENTS, add_result, agent_of, calls_in, text_field
+from pisama._live.journal import Journal
+from pisama._model import Platform, Span
 
-_MOMENTS = {
-    "PreToolUse": Moment.BEFORE_CALL,
-    **dict.fromkeys(("PostToolUse", "PostToolUseFailure", "PostToolBatch"), Moment.AFTER_CALL),
-    **dict.fromkeys(("Stop", "SubagentStop"), Moment.END_OF_TURN),
-}
+_MODES_WITHOUT_QUESTIONS = ("bypassPermissions", "dontAsk")
 
 
-def event_of(payload: Payload, journal: Journal) -> GuardEvent | None:
-    moment = _MOMENTS.get(text_field(payload, "hook_event_name") or "")
-    if moment is None:
-        return None
-    if moment is Moment.BEFORE_CALL:
-        spans = [call_span(payload)]
-    elif moment is Moment.AFTER_CALL:
-        spans = [span for call in _calls_in(payload) if (span := _ended(call, journal))]
-    else:
-        reply = final_reply(payload)
-        spans = [reply] if reply and not payload.get("stop_hook_active") else []
-    return GuardEvent(moment, spans, session_of(payload), text_field(payload, "prompt_id"))
+class ClaudeCode(Adapter):
+    platform = Platform.CLAUDE_CODE
+    after_call = POST_EVENTS
+
+    def can_ask(self) -> bool:
+        """Where this is wrong, as in a program without `can_use_tool`, Claude Code refuses."""
+        is_print_mode = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+        mode = self.payload.get("permission_mode")
+        return not (is_print_mode or mode in _MODES_WITHOUT_QUESTIONS)
+
+    def project(self) -> str:
+        # The payload's folder follows the agent's `cd`.
+        return os.environ.get("CLAUDE_PROJECT_DIR") or super().project()
+
+    def results(self, journal: Journal) -> list[Span]:
+        ended = []
+        for call in calls_in(self.payload):
+            known_as = agent_of(call), text_field(call, "tool_use_id") or ""
+            if text_field(call, "tool_name") and not journal.has_result(*known_as):
+                announced = journal.open_call(*known_as)
+                ended.append(announced.span if announced else self.call(call))
+                add_result(ended[-1], call, announced=bool(announced))
+        return ended
 
 
-def reply_to(payload: Payload, decision: Decision) -> dict[str, Any]:
-    if not decision.message:
-        return {}
-    hook = payload["hook_event_name"]
-    reply: dict[str, Any] = {"systemMessage": decision.message}
-    if decision.verdict == "send_back":
-        reply |= {"decision": "block", "reason": decision.message}
-    elif decision.verdict in ("ask", "refuse"):
-        reply["hookSpecificOutput"] = {
-            "hookEventName": hook,
-            "permissionDecision": "ask" if decision.verdict == "ask" else "deny",
-            "permissionDecisionReason": decision.message,
-        }
-    elif _MOMENTS[hook] is not Moment.END_OF_TURN:
-        reply["hookSpecificOutput"] = {"hookEventName": hook, "additionalContext": decision.message}
-    return reply
-
-
-def _calls_in(payload: Payload) -> list[Payload]:
-    if not isinstance(batch := payload.get("tool_calls"), list):
-        return [payload]
-    return [{**payload, **call} for call in batch[-MOST_OPEN_CALLS:] if isinstance(call, dict)]
-
-
-def _ended(call: Payload, journal: Journal) -> Span | None:
-    agent_id, call_id = agent_of(call), text_field(call, "tool_use_id") or ""
-    if journal.has_result(agent_id, call_id):
-        return None
-    announced = journal.open_call(agent_id, call_id)
-    span = announced.span if announced else call_span(call)
-    add_result(span, call, announced=bool(announced))
-    return span
+ADAPTER = ClaudeCode

@@ -6,6 +6,7 @@ The Claude Agent SDK and Codex share that shape, and Gemini CLI most of it.
 from collections.abc import Mapping
 from typing import Any
 
+from pisama._live.journal import MOST_OPEN_CALLS
 from pisama._model import MAIN_AGENT, Action, Platform, Span, SpanKind, SpanStatus, text_of
 from pisama._model.clipping import Clipper
 from pisama._model.span import new_id
@@ -13,6 +14,7 @@ from pisama._model.tools import COMMAND_KEYS, classify, first_argument
 from pisama._text.refusals import error_status
 
 Payload = Mapping[str, Any]
+POST_EVENTS = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 _KINDS = {Action.DELEGATE: SpanKind.AGENT, Action.ASK: SpanKind.USER_INPUT}
 _ATTRIBUTES = ("conversation_id", "prompt_id", "agent_type", "model", "usage")
 _ROOM = 128_000
@@ -53,21 +55,29 @@ def call_span(payload: Payload, call_id: str | None = None) -> Span:
     return span
 
 
-def final_reply(payload: Payload) -> Span | None:
-    """The reply that a `Stop` or `SubagentStop` brings."""
-    text = text_field(payload, "last_assistant_message")
-    is_compaction = payload.get("agent_type") == ""
-    if not text or is_compaction:
-        return None
-    return Span(
-        name="reply",
-        kind=SpanKind.LLM,
-        platform=Platform.CLAUDE_SDK,
-        status=SpanStatus.OK,
-        output_data={"value": Clipper(_ROOM).clip(text)},
-        agent_id=agent_of(payload),
-        cwd=text_field(payload, "cwd"),
-    )
+def calls_in(payload: Payload) -> list[Payload]:
+    """A payload for each call that has ended. Only a batch has several."""
+    batch = payload.get("tool_calls")
+    if payload.get("hook_event_name") != "PostToolBatch" or not isinstance(batch, list):
+        return [payload]
+    listed = (call if isinstance(call, dict) else {} for call in batch[-MOST_OPEN_CALLS:])
+    return [{**payload, **call} for call in listed]
+
+
+def end_with_text(
+    span: Span, text: str, exit_code: int | None = None, status: SpanStatus | None = None
+) -> None:
+    """End a call of a host that has no flag for a failure. An exit code outweighs the rest."""
+    span.output_data, span.exit_code = {"value": Clipper(_ROOM).clip(text)}, exit_code
+    if exit_code == 0:
+        status = SpanStatus.OK
+    elif exit_code or status is None:
+        from pisama._text.failures import exit_code_in, status_of
+
+        span.exit_code = exit_code or exit_code_in(text)
+        status = status_of(text, span.action, span.exit_code)
+    span.end(status)
+    span.error_message = span.output_text if span.failed else None
 
 
 def add_result(span: Span, payload: Payload, *, announced: bool = False) -> None:
