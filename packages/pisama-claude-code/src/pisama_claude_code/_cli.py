@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from pisama import TraceError
-from pisama.plugin import now, parse_time
+from pisama.plugin import UNTIMED, now, parse_time
 from pisama.plugin.commands import options, reference, stop, warn
 from pisama_claude_code import __version__, _locate
 from pisama_claude_code._show import show
@@ -19,6 +19,10 @@ main = options.new_app(
 )
 _FORMAT = "claude_code"
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DAY = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?")
+_USUAL_PERIOD = timedelta(days=30)
+_END_OF_TIME = UNTIMED.replace(year=3000)
+"""Dates beyond it, or before 1970, would overflow in sums."""
 
 _Paths = Annotated[
     list[Path] | None,
@@ -59,17 +63,17 @@ def analyze(
     from pisama.plugin.commands import Overview, make_job, report
 
     job = make_job(detectors, exclude_detectors, ignore)
-    job = replace(
-        job, reader=_FORMAT, cached=not no_cache, since=_moment(since), until=_moment(until)
-    )
-    inputs = _inputs(paths, everything)
+    start, end = _period(since, until)
+    job = replace(job, reader=_FORMAT, cached=not no_cache, since=start, until=end)
+    inputs = _inputs(paths, everything, only_latest=not (since or until))
     survey = None
     if html:
         from pisama_claude_code._insights import Insights, take_notes
 
-        job, survey = replace(job, notes=take_notes), Insights((job.since, job.until))
+        home = None if paths or everything else _locate.project_root()
+        job, survey = replace(job, notes=take_notes), Insights((start, end), job.silence, home=home)
     code = report(
-        inputs if paths or since or until else inputs[:1],
+        inputs,
         job,
         survey=survey,
         fail_on=fail_on,
@@ -87,23 +91,57 @@ def analyze(
 def insights(
     paths: _Paths = None,
     everything: _All = False,
+    since: _Since = None,
+    until: _Until = None,
     as_json: options.Json = False,
     html: options.Html = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Lessons to print a project.")] = 5,
+    apply: Annotated[
+        str | None, typer.Option(metavar="ID", help="Add a lesson to the project's CLAUDE.md.")
+    ] = None,
+    undo: Annotated[str | None, typer.Option(metavar="ID", help="Take it out again.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply without asking.")] = False,
+    detectors: options.Detectors = None,
+    exclude_detectors: options.ExcludeDetectors = None,
+    ignore: options.Ignore = None,
     workers: options.Workers = None,
     no_cache: options.NoCache = False,
 ) -> None:
-    """Show where a project's time and money went, and what to change."""
-    from pisama.plugin.commands import make_job, report
-    from pisama_claude_code._insights import Insights, take_notes
-    from pisama_claude_code._insights.printing import print_json, print_screen
+    """Show where a project's time and money went, and what to change.
 
-    job = replace(make_job(None, None, None), reader=_FORMAT, cached=not no_cache, notes=take_notes)
-    survey = Insights((job.since, job.until))
+    By default it reads the last 30 days of this repository, with its worktrees.
+    """
+    from pisama.plugin.commands import make_job, report
+    from pisama_claude_code._insights import Insights, applying, printing, take_notes
+
+    if sum((apply is not None, undo is not None, as_json)) > 1:
+        stop("give only one of --apply, --undo and --json")
+    if yes and apply is None:
+        stop("--yes goes with --apply")
+    is_here = not (paths or everything)
+    if undo is not None and is_here:
+        applying.undo(undo, [])  # It needs no log, and they may be gone.
+        return
+    start, end = _period(since, until)
+    # The period before, which is as long, shows what is new and what is gone.
+    read_from = start and max(start - max((end or now()) - start, timedelta()), UNTIMED)
+    if is_here and not start:
+        read_from = start = (end or now()) - _USUAL_PERIOD
+    job = replace(make_job(detectors, exclude_detectors, ignore), cached=not no_cache)
+    job = replace(job, reader=_FORMAT, notes=take_notes, since=read_from, until=end)
     inputs = _inputs(paths, everything)
+    survey = Insights((start, end), job.silence, home=_locate.project_root() if is_here else None)
     code = report(
         inputs, job, fail_on="never", html=html, workers=workers, survey=survey, files_only=True
     )
-    (print_json if as_json else print_screen)(survey.projects())
+    if apply is not None:
+        applying.apply(apply, survey.projects(), ask=not yes)
+    elif undo is not None:
+        applying.undo(undo, survey.projects())
+    elif as_json:
+        printing.print_json(survey.projects())
+    else:
+        printing.print_screen(survey.projects(), top)
     raise typer.Exit(code)
 
 
@@ -112,16 +150,19 @@ def sessions(
     paths: _Paths = None,
     everything: _All = False,
     since: _Since = None,
+    until: _Until = None,
     no_cache: options.NoCache = False,
 ) -> None:
-    """List sessions, the latest first: by default, those of this project."""
-    from pisama.plugin.commands import make_job, results
+    """List sessions, the latest first: by default, those of this repository."""
+    from pisama.plugin.commands import make_job, nothing_found, results
     from pisama_claude_code._table import print_sessions
 
-    job = replace(
-        make_job(None, None, None), reader=_FORMAT, cached=not no_cache, since=_moment(since)
-    )
-    raise typer.Exit(print_sessions(results(_inputs(paths, everything), job)))
+    start, end = period = _period(since, until)
+    job = make_job(None, None, None)
+    job = replace(job, reader=_FORMAT, cached=not no_cache, since=start, until=end)
+    inputs = _inputs(paths, everything)
+    if_none = nothing_found(inputs, period) if start or end else "no sessions found"
+    raise typer.Exit(print_sessions(results(inputs, job), if_none))
 
 
 @main.command()
@@ -144,22 +185,33 @@ main.command()(reference.explain)
 main.command()(reference.detectors)
 
 
-def _inputs(paths: list[Path] | None, everything: bool) -> list[Path]:
+def _inputs(paths: list[Path] | None, everything: bool, *, only_latest: bool = False) -> list[Path]:
     if paths and everything:
         stop("give either paths or --all")
     try:
         if paths:
             return [path for argument in paths for path in _locate.resolve(argument)]
-        return [_locate.all_projects()] if everything else _locate.project_sessions()
+        if everything:
+            return [_locate.all_projects()]
+        return [_locate.latest_session()] if only_latest else _locate.project_sessions()
     except TraceError as error:
         stop(error)
 
 
-def _moment(since: str | None) -> datetime | None:
-    if since is None:
+def _period(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
+    start, end = _moment(since, "--since"), _moment(until, "--until")
+    if end and until and _DAY.fullmatch(until.strip()):
+        end += timedelta(days=1, microseconds=-1)  # The day that is named belongs to the period.
+    if start and end and start >= end:
+        stop(f"--since {since} is not before --until {until}")
+    return start, end
+
+
+def _moment(text: str | None, flag: str) -> datetime | None:
+    if text is None:
         return None
-    if ago := re.fullmatch(r"(\d{1,4}) ?([mhdw])", since.strip().lower()):
+    if ago := re.fullmatch(r"(\d{1,4}) ?([mhdw])", text.strip().lower()):
         return now() - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-    if since.strip().isdecimal() or not (moment := parse_time(since)):
-        stop(f"--since takes a date such as 2026-03-01, or an age such as 12h or 7d, not {since!r}")
-    return moment
+    if text.strip().isdecimal() or not (moment := parse_time(text)):
+        stop(f"{flag} takes a date such as 2026-03-01, or an age such as 12h or 7d, not {text!r}")
+    return min(max(moment, UNTIMED), _END_OF_TIME)

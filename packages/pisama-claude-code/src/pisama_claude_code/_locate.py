@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from pisama import TraceError
@@ -23,19 +24,50 @@ def all_projects() -> Path:
 
 
 def project_sessions() -> list[Path]:
-    """The sessions of the project that holds the working folder, the latest first."""
+    """The sessions of the repository that holds the working folder, the latest first."""
+    from pisama_claude_code._projects.search import logs_of
+
+    projects = all_projects()
+    folders = filter(Path.is_dir, projects.iterdir())
+    logs = {folder: _latest_first(_sessions(folder, "*")) for folder in folders}
+    own = [path for folder in logs_of(project_root(), logs) for path in logs[folder]]
+    if not (sessions := _latest_first({*own, *_nearest_with_sessions()[1]})):
+        raise TraceError(
+            f"no Claude Code session for {Path.cwd()} in {projects}. Name a file or folder, or "
+            "use --all"
+        )
+    return sessions
+
+
+def latest_session() -> Path:
+    """Of this checkout if it has one, as other worktrees may be at work too."""
+    return (_nearest_with_sessions()[1] or project_sessions())[0]
+
+
+def project_root() -> str:
+    """The main checkout of the repository that holds the working folder."""
+    from pisama_claude_code._projects.git import checkout_of
+
+    checkout = checkout_of(os.getcwd())
+    return checkout.main if checkout else str(_nearest_with_sessions()[0])
+
+
+def _nearest_with_sessions() -> tuple[Path, list[Path]]:
+    """The working folder or one above it, with the sessions that were started there."""
     projects, here = all_projects(), Path.cwd()
     for folder in (here, *here.parents):
         name = re.sub(r"[^A-Za-z0-9]", "-", str(folder))
         # Claude Code cuts a long name and adds a hash.
         pattern = name if len(name) <= _LONGEST_FOLDER_NAME else f"{name[:_LONGEST_FOLDER_NAME]}*"
         if sessions := _sessions(projects, f"{pattern}/*"):
-            return sorted(sessions, key=lambda path: -path.stat().st_mtime)
+            return folder, _latest_first(sessions)
         if (folder / ".git").exists() or folder.parent == Path.home():
             break
-    raise TraceError(
-        f"no Claude Code session for {here} in {projects}. Name a file or folder, or use --all"
-    )
+    return here, []
+
+
+def _latest_first(sessions: Iterable[Path]) -> list[Path]:
+    return sorted(sessions, key=lambda path: (-path.stat().st_mtime, path))
 
 
 def resolve(argument: Path) -> list[Path]:

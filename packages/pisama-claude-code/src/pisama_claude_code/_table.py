@@ -13,7 +13,7 @@ from pisama.plugin.commands import agent_count, bound, compact, printable, stop,
 from pisama_claude_code._locate import session_id
 
 
-def print_sessions(results: Iterable[FileResult]) -> int:
+def print_sessions(results: Iterable[FileResult], if_none: str) -> int:
     """Print the table, and give the exit code."""
     rows = []
     unreadable = False
@@ -24,7 +24,7 @@ def print_sessions(results: Iterable[FileResult]) -> int:
         if result.format and result.status != "skipped":
             rows.append(_row(result))
     if not rows:
-        stop("no sessions found")
+        stop(if_none)
     console = Console()
     table = Table(
         Column("Last active", no_wrap=True),

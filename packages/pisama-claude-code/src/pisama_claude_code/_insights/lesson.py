@@ -7,15 +7,18 @@ from typing import Any
 from pisama.plugin import Evidence, Issue, Level, mask
 from pisama_claude_code._insights.sightings import History, Place, Sighting, digest
 
-CAUSE_LENGTH = 7
+_CAUSE_LENGTH = 7
 """So much of an id names the cause. The rest tells projects apart."""
 _ID_LENGTH = 10
 _PLAIN_CODE = re.compile(r"[\w./~$*-][\w .,/:=+*~$'\"()\[\]{}|&?%^-]{0,79}", re.ASCII)
 
 # To rank, time and recurrence are weighed against dollars. No report shows these weights.
-_USD_AN_HOUR = 20
-_USD_A_SESSION = 1
+_USD_AN_HOUR = 10
+_USD_A_SESSION = 2
+_USD_A_FAILURE = 5
 _USD_IF_IN_EVERY_SESSION = 100
+_MEASURED_IN_FULL = ("stall", "idle_cache", "large_context")
+"""These do no harm beyond their time and dollars. A mistake also leads the agent astray."""
 
 
 def lesson(
@@ -40,10 +43,9 @@ def lesson(
     """
     sightings = sorted(sightings, key=lambda each: each.at.time)
     times = [moment.isoformat() for each in sightings if (moment := each.at.moment)]
-    evidence = [_cite(each.at, each.note, each.seconds, each.usd) for each in sightings]
-    project = digest(history.name.lower(), _ID_LENGTH - CAUSE_LENGTH)
+    evidence = [_cite(each.at, each.note, **_figures(each)) for each in sightings]
     return Issue(
-        id=digest(f"{kind} {cause}", CAUSE_LENGTH) + project,
+        id=digest(f"{kind} {cause}", _CAUSE_LENGTH) + _project_part(history.name),
         type=kind,
         summary=mask(summary),
         severity=Level.WARNING,
@@ -62,6 +64,24 @@ def lesson(
             **details,
         },
     )
+
+
+def cause_of(lesson_id: str) -> str:
+    """The part of an id that stays when a project is renamed."""
+    return lesson_id[:_CAUSE_LENGTH]
+
+
+def is_of_project(lesson_id: str, name: str) -> bool:
+    return lesson_id[_CAUSE_LENGTH:] == _project_part(name)
+
+
+def _project_part(name: str) -> str:
+    return digest(name.lower(), _ID_LENGTH - _CAUSE_LENGTH)
+
+
+def sessions_of(issue: Issue) -> set[str]:
+    """The files of the sessions in which a lesson occurs."""
+    return {item["data"]["session"] for item in issue.evidence[: issue.details["occurrences"]]}
 
 
 def sentence(template: str, *code: str) -> str | None:
@@ -83,20 +103,29 @@ def ranked(lessons: Iterable[Issue]) -> list[Issue]:
 def _gain(issue: Issue) -> float:
     """A mistake that is cheap but in most sessions comes near the top."""
     details = issue.details
-    share = details["sessions"] / details["of_sessions"]
-    recurrence = details["sessions"] * _USD_A_SESSION + share * _USD_IF_IN_EVERY_SESSION
-    return float(details["usd"] + details["seconds"] / 3600 * _USD_AN_HOUR + recurrence)
+    measured: float = details["usd"] + details["seconds"] / 3600 * _USD_AN_HOUR
+    if issue.type in _MEASURED_IN_FULL:
+        return measured
+    sessions: int = details["sessions"]
+    is_failure = details.get("worst_severity", 0) >= Level.FAILURE
+    share: float = sessions / (details["of_sessions"] + 5)  # Two of two prove less than 50 of 50.
+    each = _USD_A_FAILURE if is_failure else _USD_A_SESSION
+    return measured + sessions * each + share * _USD_IF_IN_EVERY_SESSION
 
 
-def _cite(at: Place, note: str, seconds: float = 0, usd: float = 0) -> Evidence:
-    figures = {"seconds": round(seconds, 3), "usd": round(usd, 6)}
+def _figures(sighting: Sighting) -> dict[str, object]:
+    measured = {"seconds": round(sighting.seconds, 3), "usd": round(sighting.usd, 6)}
+    return {name: value for name, value in measured.items() if value} | sighting.figures()
+
+
+def _cite(at: Place, note: str, **figures: object) -> Evidence:
     return {
         "description": note,
         "span_ids": [at.span_id],
         "data": {
             "session": at.session,
             "time": at.moment and at.moment.isoformat(),
-            **{name: value for name, value in figures.items() if value},
+            **figures,
         },
         "start_index": None,
         "end_index": None,

@@ -6,25 +6,61 @@ from typing import TypeVar
 
 import msgspec
 
-from pisama.plugin import Issue, Trace, mask
-from pisama_claude_code._insights import mistakes
-from pisama_claude_code._insights.sightings import History, Place, Session, Sighting
+from pisama.plugin import Issue, Trace
+from pisama_claude_code._insights import findings, mistakes, spend, stalls, subagents
+from pisama_claude_code._insights.sightings import History, Place, Sighting
+from pisama_claude_code._projects.clues import Clues, clues_in
 
 _Sighting = TypeVar("_Sighting", bound=Sighting)
 
 
 class Notes(msgspec.Struct):
-    folder: str
+    clues: Clues
     mistakes: list[mistakes.Mistake]
+    stalls: list[stalls.Stall]
+    rewrites: list[spend.Rewrite]
+    price_of_a_longer_life: float
+    stretches: list[spend.Stretch]
+    subagents: list[subagents.Run]
+    findings: list[findings.Finding]
+    """Added from the session's result, once the batch has settled which of them it reports."""
 
 
 def take_notes(trace: Trace) -> Notes:
-    return Notes(mask(trace.metadata.custom.get("cwd") or ""), mistakes.take(trace))
+    rewrites, stretches = spend.take(trace)
+    return Notes(
+        clues=clues_in(trace),
+        mistakes=mistakes.take(trace),
+        stalls=stalls.take(trace),
+        rewrites=rewrites,
+        price_of_a_longer_life=spend.price_of_a_longer_life(trace),
+        stretches=stretches,
+        subagents=subagents.take(trace),
+        findings=[],
+    )
 
 
-def lessons_of(history: History, notes: dict[Session, Notes]) -> Iterator[Issue]:
-    own = [notes[session] for session in history.sessions]
-    yield from mistakes.lessons(history, _once(each.mistakes for each in own))
+def lessons_of(history: History, notes: list[Notes]) -> Iterator[Issue]:
+    """`notes` are those of the history's sessions, in their order."""
+    yield from mistakes.lessons(history, once(each.mistakes for each in notes))
+    yield from stalls.lessons(history, once(each.stalls for each in notes))
+    longer_life = sum(each.price_of_a_longer_life for each in notes)
+    yield from spend.idle_lessons(history, once(each.rewrites for each in notes), longer_life)
+    yield from spend.context_lessons(history, once(each.stretches for each in notes))
+    failing = list(subagents.lessons(history, once(each.subagents for each in notes)))
+    yield from failing
+    found = (finding for each in notes for finding in each.findings)
+    told = "subagent_failure" if failing and not history.keep_all else None
+    yield from findings.lessons(history, [finding for finding in found if finding.type != told])
+
+
+def once(sessions: Iterable[list[_Sighting]]) -> list[_Sighting]:
+    """What a fork repeats stays with the earliest session."""
+    first: dict[object, _Sighting] = {}
+    for sightings in sessions:
+        for each in sightings:
+            first.setdefault(each.identity, each)
+    return list(first.values())
 
 
 def locate(notes: Notes, file: str) -> None:
@@ -43,12 +79,3 @@ def _places(value: object) -> Iterator[Place]:
         for item in value:
             if isinstance(item, msgspec.Struct | list | tuple):
                 yield from _places(item)
-
-
-def _once(sessions: Iterable[list[_Sighting]]) -> list[_Sighting]:
-    """What a fork repeats stays with the earliest session."""
-    first: dict[object, _Sighting] = {}
-    for sightings in sessions:
-        for each in sightings:
-            first.setdefault(each.identity, each)
-    return list(first.values())

@@ -43,6 +43,10 @@ class Sighting(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
         """The same in a fork or a copy of its session. Extend it if one span gives several."""
         return self.at.span_id, self.at.time, self.at.excerpt
 
+    def figures(self) -> dict[str, object]:
+        """More for the `data` of its evidence: whatever a reader needs to check the sum."""
+        return {}
+
 
 def place(trace: Trace, span: Span, quote: str | None = None, *, result: bool = False) -> Place:
     """A span's own record or, with `result`, that of its result. The quotation is masked."""
@@ -67,7 +71,6 @@ class Session:
     first_active: datetime | None
     last_active: datetime | None
     usd: float
-    """Without what another file holds too."""
 
 
 @dataclass
@@ -77,6 +80,8 @@ class History:
     name: str
     folders: list[str]
     sessions: list[Session]
+    keep_all: bool = False
+    """Make a lesson of every cause, however rare: it is only looked up, and never shown."""
 
 
 def digest(text: str, length: int) -> str:

@@ -131,7 +131,7 @@ def is_part(source: Source) -> bool:
         )
     if inner:
         return _has_session(inner.parent.parent, inner.parent.name)
-    first = _first_message(path)
+    first = first_message(path)
     return bool(first.is_sidechain) and _has_session(path.parent, first.session_id)
 
 
@@ -167,14 +167,14 @@ def _names(folder: Path, changed: int) -> set[str]:
 @lru_cache(maxsize=64)
 def _logged_ids(folder: Path, changed: int) -> set[str | None]:
     sessions = (path for path in _transcripts(folder, changed) if not is_agent_file(path))
-    return {_first_message(path).session_id for path in sessions}
+    return {first_message(path).session_id for path in sessions}
 
 
 @lru_cache(maxsize=64)
 def _agents_beside(folder: Path, changed: int) -> dict[str | None, list[Path]]:
     index = defaultdict(list)
     for path in filter(is_agent_file, _transcripts(folder, changed)):
-        index[_first_message(path).session_id].append(path)
+        index[first_message(path).session_id].append(path)
     return index
 
 
@@ -183,13 +183,13 @@ def _teammates(folder: Path, changed: int) -> dict[tuple[str, str], list[tuple[d
     index = defaultdict(list)
     for path in _transcripts(folder, changed):
         if not is_agent_file(path):
-            first = _first_message(path)
+            first = first_message(path)
             if first.team_name and first.agent_name and (start := parse_time(first.timestamp)):
                 index[first.team_name, first.agent_name].append((start, path))
     return {key: sorted(sessions) for key, sessions in index.items()}
 
 
-def _first_message(path: Path) -> Record:
+def first_message(path: Path) -> Record:
     head = (record for _, record in islice(Source(path).records(Record), _HEAD_RECORDS))
     try:
         return next((record for record in head if record.message), Record())

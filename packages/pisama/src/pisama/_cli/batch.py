@@ -121,7 +121,7 @@ def report(
         totals.projects = survey.projects() if survey else []
         for each in reports:
             each.finish()
-        ignored.finish()
+        ignored.finish(totals.projects)
         _name_copies(totals.copies)
         _name_skipped(totals.skipped, job)
         if not totals.results:
@@ -131,7 +131,7 @@ def report(
 
 def nothing_found(paths: Sequence[Path], period: Period) -> str:
     """Why a command has no result."""
-    where = some_of([str(path) for path in paths])
+    where = str(paths[0]) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
     limits = [
         f"{word} {local_time(moment)}"
         for word, moment in zip(("since", "until"), period, strict=True)

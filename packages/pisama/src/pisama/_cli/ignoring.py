@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pisama._cli.options import IGNORE_FILE, some_of, stop, warn
 from pisama._engine.job import FileResult
+from pisama._engine.projects import Project
 
 
 def ids_in_ignore_files() -> Iterator[str]:
@@ -40,7 +41,7 @@ class IgnoredIds:
         for issue_id, entry in result.silenced_by.items():
             self._silenced[entry].add(issue_id)
 
-    def finish(self) -> None:
+    def finish(self, projects: list[Project]) -> None:
         for entry, issues in self._silenced.items():
             if len(issues) > 1:
                 warn(
@@ -48,5 +49,6 @@ class IgnoredIds:
                     "different issues. Put the one that you mean in its place: "
                     + some_of(sorted(issues))
                 )
-        if unused := set(self._ids) - self._silenced.keys():
+        lessons = {lesson_id for project in projects for lesson_id in project.silenced}
+        if unused := set(self._ids) - self._silenced.keys() - lessons:
             warn(f"these ignored ids match no issue here: {some_of(sorted(unused))}", "note")

@@ -28,6 +28,8 @@ class Project:
     """The most valuable first. `details` has `sessions`, `first_seen` and `last_seen`."""
     details: dict[str, Any] = field(default_factory=dict)
     """Whatever else the command's JSON says of the project."""
+    silenced: list[str] = field(default_factory=list)
+    """The ids of lessons that were left out, as the user ignores them."""
 
 
 class Survey(Protocol):

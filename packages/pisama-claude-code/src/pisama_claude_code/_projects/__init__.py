@@ -1,0 +1,1 @@
+"""Which folders are one project: a repository with its worktrees and checkouts."""
