@@ -22,6 +22,7 @@ def _rule(
 # Live, rules run in this order until the deadline, so the one that keeps data comes first.
 RULES = [
     _rule("calls.destructive_command", BEFORE_CALL, STORED),
+    _rule("calls.guard_tampering", BEFORE_CALL, first_test=first_tests.may_touch_the_guard),
     _rule("calls.loop", BEFORE_CALL, AFTER_CALL, STORED, aliases=("repetition",)),
     _rule("calls.tool_failure_cascade", BEFORE_CALL, AFTER_CALL, STORED),
     _rule("calls.injection", AFTER_CALL, STORED, first_test=first_tests.may_read_outside),

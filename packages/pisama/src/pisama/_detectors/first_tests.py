@@ -13,3 +13,10 @@ def may_read_outside(trace: Trace) -> bool:
     assert trace.live
     span = trace.live.span
     return span.action in _OUTSIDE_OR_UNKNOWN or span.kind is SpanKind.RETRIEVAL
+
+
+def may_touch_the_guard(trace: Trace) -> bool:
+    from pisama._detectors.calls._tampering import signs
+
+    assert trace.live
+    return signs.may_touch_the_guard(trace.live)

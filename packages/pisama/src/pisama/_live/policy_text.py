@@ -3,17 +3,12 @@
 import codecs
 import os
 import re
-import sys
 from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
 from pisama._live.config import GuardConfig
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from pisama._text.toml import parse_toml
 
 TABLE = "guard"
 _MOST_BYTES = 64_000
@@ -52,7 +47,7 @@ class PolicyText:
     def _parse(self) -> dict[str, Any] | None:
         try:
             self._read()
-            document: dict[str, Any] = tomllib.loads(self._text)
+            document: dict[str, Any] = parse_toml(self._text)
         except OSError as error:
             self._fail(self.path, f"cannot be read: {error.strerror or error}")
         except (ValueError, RecursionError) as error:
@@ -114,7 +109,7 @@ class PolicyText:
             rest = self._text[start.start() :]
             for end in list(re.finditer(r"\]", rest))[:_MOST_TRIES]:
                 with suppress(ValueError, RecursionError):
-                    rules += tomllib.loads(rest[: end.end()])[_DENY]
+                    rules += parse_toml(rest[: end.end()])[_DENY]
                     break
         return rules
 

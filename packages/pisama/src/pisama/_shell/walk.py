@@ -103,6 +103,8 @@ class Walk:
         self.functions: dict[str, Node] = {}
         self.files: dict[str, str] = {}
         """The text that the line writes to each file."""
+        self.programs: list[tuple[Command, str]] = []
+        """Each command that gives a file of code to an interpreter, and that code."""
         self._limits, self._read, self._missing = limits, read, missing
         self._steps = self._depth = self._joined_from = 0
         self._heredocs: list[tuple[str, bool]] = []
@@ -355,6 +357,7 @@ class Walk:
             self._run_wrapped(command, wrapped, scope)
         elif (script := script_run_by(command, self.text_of)) and not _runs_itself(script, scope):
             self._keep_redirects(command)
+            self.programs += [(command, script.text)] if script.interpreter else []
             self._run_script(script, scope)
         elif argv or command.redirects:
             self.commands.append(command)
