@@ -122,10 +122,13 @@ def test_each_event_may_be_a_new_process(tmp_path):
     assert [each.split()[0] for each in said] == ["allow", "allow", "allow", "advise", "refuse"]
 
 
+LIGHT_HELPERS = {"calls", "first_tests", "signs"}
+
+
 def test_judging_a_call_imports_the_live_rules_alone(tmp_path):
     _, *modules = start(tmp_path / "journal", "a.py").communicate()[0].split()
     last_parts = {name.rpartition(".")[2] for name in modules}
-    rules = {name for name in last_parts if not name.startswith("_")} - {"calls", "first_tests"}
+    rules = {name for name in last_parts if not name.startswith("_")} - LIGHT_HELPERS
     assert rules == {"destructive_command", "loop", "tool_failure_cascade"}
 
 

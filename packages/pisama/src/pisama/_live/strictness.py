@@ -4,12 +4,12 @@ Each direction takes the value in force and the one that a file asks for. It giv
 needs no trust, and the one that a trusted file gets. Where they differ, the file loosens.
 """
 
-import logging
 import math
 from collections.abc import Callable
 from typing import Any
 
 from pisama._engine import registry
+from pisama._live import logs
 from pisama._live.config import GuardConfig
 from pisama._model.patterns import LazyPattern
 
@@ -32,7 +32,7 @@ def _higher(most: float) -> Direction:
 
 
 def _level(name: str) -> int:
-    return int(logging.getLevelName(name.upper()))
+    return logs.level_named(name) or 0
 
 
 _lower = _ordered(lambda now, asked: asked <= (math.inf if now is None else now))

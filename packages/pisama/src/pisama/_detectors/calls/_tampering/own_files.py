@@ -1,4 +1,4 @@
-"""Which files are the guard's own. A hook imports this for each call: keep it light."""
+"""Which files are the guard's own. A hook imports this for each write: keep it light."""
 
 import os
 from collections.abc import Iterator

@@ -2,7 +2,6 @@
 
 import os
 
-from pisama._detectors.calls._tampering.own_files import expanded, leads_to_own_file
 from pisama._model import Action, Live
 
 NOTES = "guard_tampering"
@@ -45,6 +44,8 @@ def may_touch_the_guard(live: Live) -> bool:
     else:
         values = [span.path] if span.path else (span.input_data or {}).values()
         paths = [each for each in values if isinstance(each, str) and len(each) < _LONGEST_PATH]
+    from pisama._detectors.calls._tampering.own_files import leads_to_own_file
+
     return leads_to_own_file(live, paths)
 
 
@@ -54,6 +55,8 @@ def _redirects(text: str) -> bool:
 
 def _paths_among(words: list[str], cwd: str) -> list[str]:
     """The working folder, and the words that may be paths. Each `cd` counts for those after it."""
+    from pisama._detectors.calls._tampering.own_files import expanded
+
     paths, folder, previous = {cwd: None}, cwd, ""
     for word in words:
         path = expanded(word, folder)
