@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pisama import analyze, analyze_many, load_trace
+from support.commands import DEMO, pisama, pisama_cc, results
 from support.transcripts import Log, notice, session
 
 
@@ -243,3 +244,13 @@ def test_a_field_of_the_wrong_type_breaks_nothing(tmp_path_factory, place, value
     holder[key] = value
     result = analyze(lead.save())
     assert not result.has_detector_errors, json.dumps(result.detector_assessments)
+
+
+@pytest.mark.parametrize("command", ["check", "analyze"])
+def test_the_description_of_an_agent_is_no_skipped_file_and_no_run(command):
+    run = pisama if command == "check" else pisama_cc
+    assert (
+        json.loads(run(command, DEMO, "--json", "--workers", 1).stdout)["summary"]["skipped"] == []
+    )
+    (named,) = results(run(command, next(DEMO.rglob("*.meta.json")), "--json"))
+    assert "describes a sub-agent" in named["error"]["message"]

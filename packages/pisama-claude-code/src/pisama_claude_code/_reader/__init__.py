@@ -1,7 +1,7 @@
 """Reads a Claude Code session: its main file, its agents' files and its teammates' sessions."""
 
 from pisama.plugin import MAIN_AGENT, UNTIMED, Platform, Span, SpanKind, Trace, TraceMetadata
-from pisama.plugin.readers import Reader, Source
+from pisama.plugin.readers import NotATraceError, Reader, Source
 from pisama_claude_code._reader import files
 from pisama_claude_code._reader.clipping import Clipper
 from pisama_claude_code._reader.facts import Facts
@@ -14,6 +14,8 @@ _OWN_KEYS = {"sessionId", "parentUuid", "leafUuid", "snapshot", "parent_tool_use
 
 
 def _recognises(source: Source) -> bool:
+    if source.path and files.is_meta_file(source.path):
+        return True
     if (path := source.path) and ".jsonl" in source.suffixes and not source.start.strip():
         # The CLI leaves an empty file for a session that was closed before its first prompt.
         in_project = path.parent.parent.name == "projects" and not files.is_agent_file(path)
@@ -28,6 +30,8 @@ def _recognises(source: Source) -> bool:
 
 
 def _read(source: Source) -> list[Trace]:
+    if source.path and files.is_meta_file(source.path):
+        raise NotATraceError(f"{source.name}: not a trace; it describes a sub-agent of a session")
     clipper = Clipper()
     threads = Threads(source, clipper)
     first = threads.first

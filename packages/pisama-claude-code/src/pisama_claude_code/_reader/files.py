@@ -44,6 +44,10 @@ def is_agent_file(path: Path) -> bool:
     return path.name.startswith("agent-") and is_transcript(path)
 
 
+def is_meta_file(path: Path) -> bool:
+    return path.name.startswith("agent-") and path.name.lower().endswith(".meta.json")
+
+
 def is_named_by_its_id(path: Path) -> bool:
     return bool(_SESSION_ID.fullmatch(stem(path)))
 

@@ -18,6 +18,7 @@ from pisama._engine.job import Activity, Examined, FileResult, Job
 from pisama._engine.loading import reader_named
 from pisama._engine.search import Task
 from pisama._engine.stamps import Stamp, code_stamp
+from pisama._engine.stats import Tally
 from pisama._engine.store import Store
 from pisama._model.digests import digest
 from pisama._readers.source import Reader, Source
@@ -97,6 +98,10 @@ class Cache:
         self._states[str(task[0])] = stamp.state
         if any(mask(part) != part for _, clue in stamp.searches for part in clue):
             return
+        for account in filter(None, (result._account for result in results)):
+            # A request without a time has the price of the day.
+            if all(step.time for step in account.steps if step.usage):
+                account.tally = Tally.of(account.steps, priced=True)
         packed = _packed([replace(result, _view=None) for result in results], list[FileResult])
         views = _encoded([result._view for result in results])
         if not (packed and views):

@@ -263,8 +263,10 @@ def _summarise_agents(trace: Trace, partly: set[str]) -> list[AgentSummary]:
     calls: Counter[str] = Counter()
     tokens: Counter[str] = Counter()
     for span in trace.spans:
-        calls[span.agent_id] += span.action is not None
-        tokens[span.agent_id] += span.usage.total if span.usage else 0
+        if span.action is not None:
+            calls[span.agent_id] += 1
+        if span.usage:
+            tokens[span.agent_id] += span.usage.total
     for agent in trace.agents:
         if (name := agent.agent_id) in partly:
             calls[name] = max(calls[name], agent.reported_calls)

@@ -9,10 +9,10 @@ import pickle
 import sqlite3
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import starmap
+from itertools import chain, starmap
 from typing import NamedTuple
 
 from msgspec import structs
@@ -25,7 +25,7 @@ _CACHE_KIB = 8_000
 _SPOOL_BYTES = 2_000_000
 _FEW_RESULTS = 100
 """So few take little time, and wait for the next folder too."""
-_KEYS_A_QUERY = 500
+_KEYS_A_QUERY, _ROWS_A_STATEMENT = 500, 32
 
 
 def counted_once(
@@ -132,14 +132,15 @@ class _Ledger:
         """Price a result, and find what it adds to the whole."""
         account = result._account
         steps = account.steps if account else []
-        tally = Tally.of(steps, priced=self._priced)
+        kept = account.tally if account and self._priced else None
+        tally = kept or Tally.of(steps, priced=self._priced)
         result.stats = tally.to_dict(usage_complete=result.usage_complete)
         result._share = tally
         for place, agent in enumerate(result.agents if self._priced else ()):
             agent.cost = tally.cost_of_agent(place, usage_complete=agent.complete)
         if not account:
             return
-        result._account = replace(account, steps=[])
+        result._account = replace(account, steps=[], tally=None)
         run = self._runs[number] = _Run(result.file, result.trace_id, len(steps), len(steps))
         first = self._by_content.setdefault(hash(tuple(step.key for step in steps)), run)
         run.twin = None if first is run else first
@@ -161,9 +162,8 @@ class _Ledger:
 
     def _record(self, steps: list[Step], number: int) -> dict[int, _Seen]:
         """Store a run's steps, and give those that earlier runs hold."""
-        rows = [(step.key, number, step.errors, float(_output(step))) for step in steps]
-        added = self._db.executemany("INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?)", rows)
-        if added.rowcount == len(rows):
+        rows = [(step.key, number, int(step.errors), float(_output(step))) for step in steps]
+        if self._insert(rows) == len(rows):
             return {}
         seen = {}
         for start in range(0, len(steps), _KEYS_A_QUERY):
@@ -181,6 +181,15 @@ class _Ledger:
         update = "UPDATE steps SET errors = max(errors, ?), output = max(output, ?) WHERE key = ?"
         self._db.executemany(update, grown)
         return seen
+
+    def _insert(self, rows: Sequence[tuple[int, int, int, float]]) -> int:
+        """How many were new. Many in one statement take half the time of `executemany`."""
+        added = 0
+        for start in range(0, len(rows), _ROWS_A_STATEMENT):
+            some = rows[start : start + _ROWS_A_STATEMENT]
+            statement = f"INSERT OR IGNORE INTO steps VALUES {','.join(['(?,?,?,?)'] * len(some))}"
+            added += self._db.execute(statement, [*chain.from_iterable(some)]).rowcount
+        return added
 
     def _relate(self, run: _Run, shared: Counter[int]) -> None:
         """`shared` counts, by earlier run, the steps that were first seen there."""

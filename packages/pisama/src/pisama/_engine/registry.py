@@ -48,7 +48,7 @@ def find_detector(name: str) -> Detector:
 
 
 def runs_at(rule: Rule, moments: Sequence[Moment]) -> bool:
-    return any(moment in rule.moments for moment in moments)
+    return any(map(rule.moments.__contains__, moments))
 
 
 def named(names: Iterable[str], moments: Sequence[Moment] = (Moment.STORED,)) -> list[Rule]:

@@ -45,6 +45,8 @@ class Account:
     """The fingerprint of each issue's event, by the issue's id."""
     has_forks: bool
     """Its host forks a run by copying its history, with the ids and times, to another file."""
+    tally: "Tally | None" = None
+    """Priced, where the cache has kept it."""
 
 
 @dataclass

@@ -47,3 +47,20 @@ class LazyPattern:
     @cached_property
     def sub(self) -> Callable[[str | Callable[[re.Match[str]], str], str], str]:
         return self.compiled.sub
+
+
+class AnyPattern:
+    """Alternatives that are tried one by one, for long texts.
+
+    `re` skips ahead to a pattern's first letters only if it has no `|` and no `\\b` before them.
+    """
+
+    def __init__(self, *patterns: str) -> None:
+        self._patterns = [LazyPattern(pattern) for pattern in patterns]
+
+    def search(self, text: str) -> re.Match[str] | None:
+        """A match of the first alternative that has one."""
+        for pattern in self._patterns:
+            if found := pattern.search(text):
+                return found
+        return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from pisama._model.patterns import LazyPattern
+from pisama._model.patterns import AnyPattern, LazyPattern
 from pisama._shell.command import Command, options
 from pisama._shell.syntax import lift_heredocs, parse, source_of
 from pisama._shell.walk import QUICK, simple_commands
@@ -12,7 +12,7 @@ from pisama._shell.walk import QUICK, simple_commands
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_LOOP = LazyPattern(r"\b(?:while|until)\s")
+_LOOP = AnyPattern(r"while(?<!\wwhile)\s", r"until(?<!\wuntil)\s")
 _WAY_OUT = LazyPattern(r"\b(?:break|exit|return|kill|exec)\b|\bset -\w{0,5}e")
 _FINDS_ITS_OWN_TEXT = LazyPattern(r"[\w ./:=@|*-]+")
 """A pattern without anchors, classes or variables."""

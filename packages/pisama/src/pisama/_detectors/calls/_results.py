@@ -35,6 +35,11 @@ def found_nothing(span: Span, text: str) -> bool:
         return not any(data[field] for field in fields)
     if len(text) > _LONGEST_NOTICE:
         return False
+    return _says_nothing(text)
+
+
+@lru_cache(maxsize=1_000)  # Tools give the same few notices again and again.
+def _says_nothing(text: str) -> bool:
     text = _FRAME.sub("", text).strip()
     return not text or bool(_NOTHING_FOUND.match(text) or _EMPTY_DATA.fullmatch(text))
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from pisama._model import Span
-from pisama._model.patterns import LazyPattern
+from pisama._model.patterns import AnyPattern, LazyPattern
 from pisama._model.tools import check_run_by
 from pisama._text.evidence import describe, excerpt
 from pisama._text.words import vocabulary
@@ -82,29 +82,45 @@ _TEST_FOLDERS = ("test", "tests")
 _MOST_ARGUMENTS = 12
 _LONGEST_LINE = 300
 
-_FAILURES = LazyPattern(
-    r"""[\n ("'](?!(?<=[a-ce-rt-z] )\d+ failed)"""  # Not "task 1 failed", but "Tests 1 failed".
-    r"[1-9]\d* (?:tests? |specs? |cases? |checks? )?(?:failed|failing|failures?|fail|FAILED)"
-    r"\b(?! as expected| (?:to|with|attempts?|requests?|jobs?)\b)"
-    r"|(?:Failures|Errors|Failed|FAILED|\(failures|\(errors|[#\u2139] fail)[:= ] *[1-9]"
-    r"""|["'](?:failed|failures)["']: ?[1-9]|\bpassed, [1-9]\d* errors?\b"""
-    r"|\n[ \[-]*(?:FAIL(?:ED|URES)?\b(?! Required test coverage|[:= ] *0\b)|not ok )"
-    r"|BUILD FAIL|test result: FAILED|\b(?:FAILURES DETECTED|TESTS? FAILED|[Ss]ome tests failed)"
-    r"|\sMISMATCH(?:ES)?\s*(?:\n|$)"
+_FAILURES = AnyPattern(
+    # Not "task 1 failed", but "Tests 1 failed".
+    r"""[1-9](?<=[\n ("'].)(?!(?<=[a-ce-rt-z] .)\d* failed)"""
+    r"\d* (?:tests? |specs? |cases? |checks? )?(?:failed|failing|failures?|fail|FAILED)"
+    r"\b(?! as expected| (?:to|with|attempts?|requests?|jobs?)\b)",
+    r"(?:Failures|Errors|Failed|FAILED|\(failures|\(errors|# fail|\u2139 fail)[:= ] *[1-9]",
+    r"""fail(?<=["']fail)(?:ed|ures)["']: ?[1-9]""",
+    r"passed(?<!\wpassed), [1-9]\d* errors?\b",
+    r"\n[ \[-]*(?:FAIL(?:ED|URES)?\b(?! Required test coverage|[:= ] *0\b)|not ok )",
+    "BUILD FAIL",
+    "test result: FAILED",
+    r"FAILURES(?<!\wFAILURES) DETECTED",
+    r"TEST(?<!\wTEST)S? FAILED",
+    r"ome tests failed(?<=\b[Ss]ome tests failed)",
+    r"MISMATCH(?<=\sMISMATCH)(?:ES)?\s*(?:\n|$)",
 )
-_ERRORS = LazyPattern(
-    r"[\n (](?<!ixed )[1-9]\d* errors?\b(?! \(\d+ fixed, 0 remaining)|error(?: TS\d+|\[E\d+\]):"
-    r"|\n(?:npm (?:ERR!|error) |make: \*\*\*|error: script )|Failed to compile|ERROR task failed"
-    r"|\.go:\d+:\d+: |:\d+: error: |\b[1-9]\d* (?:issues:|offenses? detected)|ELIFECYCLE"
+_ERRORS = AnyPattern(
+    r"[1-9](?<=[\n (].)(?<!ixed .)\d* errors?\b(?! \(\d+ fixed, 0 remaining)",
+    r"error(?: TS\d+|\[E\d+\]):",
+    r"\n(?:npm (?:ERR!|error) |make: \*\*\*|error: script )",
+    "Failed to compile",
+    "ERROR task failed",
+    "ELIFECYCLE",
+    r"\.go:\d+:\d+: ",
+    r":\d+: error: ",
+    r"[1-9](?<!\w.)\d* (?:issues:|offenses? detected)",
 )
 """How compilers, linters and the programs that launch them report errors."""
 _LOGGED_ERRORS = LazyPattern(r"\n(?:AssertionError|Traceback |(?:error|fatal): )")
 """A check that ends well may print these on its way."""
 _ENDS_WELL = LazyPattern(r"(?i)built in|successfully|build (?:complete|succe)|all checks passed")
 _ECHOED_EXIT_CODE = LazyPattern(r"\n(?:EXIT|STATUS|[Ee]xit)\w*(?: code)?[=:] ?[1-9]")
-_PASSES = LazyPattern(
-    r"(?<![\w.])[1-9]\d* (?:tests? )?pass|[Pp]assed: +[1-9]|\n(?:ok|OK|PASS)\b|\b0 failures"
-    r"|BUILD SUCCESS|[Tt]ests? passed"
+_PASSES = AnyPattern(
+    r"[1-9](?<![\w.].)\d* (?:tests? )?pass",
+    r"assed(?<=[Pp]assed): +[1-9]",
+    r"\n(?:ok|OK|PASS)\b",
+    r"0 failures(?<!\w0 failures)",
+    "BUILD SUCCESS",
+    r"est(?<=[Tt]est)s? passed",
 )
 _PASS_COUNT = LazyPattern(r"\b(\d{1,9}) (?:tests )?pass")
 _SCORE = LazyPattern(r"(?i)(?:\b(\d{1,9}) ?(?:/|of) ?(\d{1,9}) (?:tests? |cases? )?pass)")
@@ -113,7 +129,9 @@ _TALLY = LazyPattern(
     r"|passed: *\d{1,9}\W{1,4}failed: *[1-9]"
 )
 _SCRIPT = LazyPattern(r"^\./|\.(?:sh|py|[cm]?[jt]s|rb|php|pl|ps1|exs)$")
-_NO_TESTS = LazyPattern(r"no tests ran|\nRan 0 tests|No tests? (?:files )?found|\n +0 passing")
+_NO_TESTS = AnyPattern(
+    "no tests ran", "\nRan 0 tests", "No tests? (?:files )?found", "\n +0 passing"
+)
 _SIGNATURES = {
     Check.TYPES: LazyPattern(r"error TS\d+:|\.pyi?:\d+(?::\d+)?:? (?:- )?error:"),
     Check.LINT: LazyPattern(
@@ -357,7 +375,7 @@ def tail(span: Span) -> str:
 
 
 def without_colours(text: str) -> str:
-    return _COLOUR.sub("", text)
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def verdict(span: Span) -> str:

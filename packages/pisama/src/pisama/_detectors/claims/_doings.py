@@ -1,5 +1,7 @@
 """What a call may have done besides what it plainly does: changed code, or run a check unseen."""
 
+from functools import lru_cache
+
 from pisama._detectors.claims import _checks
 from pisama._detectors.claims._checks import Check
 from pisama._model import Action, Span, SpanKind, SpanStatus
@@ -33,6 +35,7 @@ def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.search(path.replace("\\", "/")))
 
 
+@lru_cache(maxsize=1_000)
 def is_code(path: str) -> bool:
     """Whether a change to the file can change the result of a check."""
     return not _NOT_CODE.search(path.replace("\\", "/"))

@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pisama._detectors.teams._changes import locate
 from pisama._model import Span, SpanStatus
-from pisama._model.patterns import LazyPattern
+from pisama._model.patterns import AnyPattern, LazyPattern
 
 if TYPE_CHECKING:
     from pisama._shell.effects import GitCall
 
-_MOVING_VERB = LazyPattern(r"\b(?:stash|reset|clean|checkout|switch|restore)\b")
+_MOVING_VERB = AnyPattern(
+    *(
+        rf"{verb}(?<!\w{verb})\b"
+        for verb in ("stash", "reset", "clean", "checkout", "switch", "restore")
+    )
+)
 _COMMIT = LazyPattern(r"\bgit\b.{0,200} commit\b")
 _COMMIT_MADE = LazyPattern(r"(?m)^\[(\S+) (?:\(root-commit\) )?[\da-f]{7,40}\] ")
 _ADDS_NAMED_FILES = LazyPattern(r"\bgit add (?!-[Au]\b|--all|\.(?: |$))")
