@@ -1,18 +1,46 @@
-"""The same mistake, or the same refusal, across sessions."""
+"""The same mistake, or the same refusal, across sessions.
+
+`taking` finds in each session why calls failed (`shell`, `tools`, `refusals`) and what worked next
+(`fixes`). `grouping` joins them by cause across a project, and `advice` words each lesson.
+"""
 
 from collections.abc import Iterator
 
-from pisama.plugin import Issue, Trace
-from pisama_claude_code._insights.sightings import History, Sighting
+from pisama.plugin import Issue
+from pisama_claude_code._insights.lesson import lesson
+from pisama_claude_code._insights.mistakes.advice import advice_on
+from pisama_claude_code._insights.mistakes.grouping import Group, recurring
+from pisama_claude_code._insights.mistakes.model import REFUSALS, Kind, Mistake
+from pisama_claude_code._insights.mistakes.taking import take
+from pisama_claude_code._insights.sightings import History
 
+__all__ = ["Mistake", "lessons", "take"]
 
-class Mistake(Sighting, kw_only=True):
-    """A call that failed or was refused."""
-
-
-def take(trace: Trace) -> list[Mistake]:
-    return []
+_FIXES_CITED = 3
 
 
 def lessons(history: History, sightings: list[Mistake]) -> Iterator[Issue]:
-    yield from ()
+    for group in recurring(sightings, len(history.sessions)):
+        advice, has_fix = advice_on(group)
+        fixes = group.fixes if has_fix else []
+        count = f" That worked next in {len(fixes)} of these sessions." if fixes else ""
+        yield lesson(
+            history,
+            _type_of(group),
+            f"{group.kind.value} {group.key}",
+            group.mistakes,
+            summary=advice.summary,
+            change=advice.change + count,
+            instruction=advice.instruction,
+            proof=[(fix.at, "what worked next") for fix in fixes[:_FIXES_CITED]],
+            confidence=0.75 if group.kind is Kind.OTHER and not fixes else 0.9,
+            cause_kind=group.kind.value,
+            error=group.commonest("error")[0],
+            fix={"text": fixes[0].text, "sessions": len(fixes)} if fixes else None,
+        )
+
+
+def _type_of(group: Group) -> str:
+    if group.kind in REFUSALS:
+        return "repeated_refusal"
+    return "cwd_drift" if group.kind is Kind.DRIFT else "repeated_mistake"

@@ -1,0 +1,121 @@
+"""The failed and refused calls of one session, each with its cause, its cost and its fix."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from pisama.plugin import Span, SpanKind, SpanStatus, Trace, describe, excerpt
+from pisama.plugin.failures import Check, is_red, kinds_of, run_by
+from pisama.plugin.tokens import cost_of
+from pisama_claude_code._insights.mistakes.checks import mended_by_formatter
+from pisama_claude_code._insights.mistakes.fixes import Found, Sequel
+from pisama_claude_code._insights.mistakes.folders import Folders, folder_of, locate
+from pisama_claude_code._insights.mistakes.model import Fault, Fix, How, Kind, Mistake
+from pisama_claude_code._insights.mistakes.refusals import refusal
+from pisama_claude_code._insights.mistakes.shell import shell_fault
+from pisama_claude_code._insights.mistakes.tools import tool_fault
+from pisama_claude_code._insights.mistakes.words import commands_of, named
+from pisama_claude_code._insights.sightings import place
+
+_DEFAULT_TIMEOUT_MS = 120_000
+_LONGEST_TEXT = 200
+
+
+def take(trace: Trace) -> list[Mistake]:
+    folders = Folders(trace)
+    return [
+        each for spans in trace.by_agent().values() for each in _of_agent(trace, spans, folders)
+    ]
+
+
+def _of_agent(trace: Trace, spans: list[Span], folders: Folders) -> Iterator[Mistake]:
+    calls = [span for span in spans if span.action is not None]
+    faults = {number: fault for number in range(len(calls)) if (fault := _fault_of(calls, number))}
+    if not faults:
+        return
+    costs = _Costs(spans)
+    has_failing_tests = any(each.kind is Kind.SAME_TEST for each in faults.values())
+    last_passes = _last_passes(calls) if has_failing_tests else {}
+    for position, fault in faults.items():
+        if fault.kind is Kind.SAME_TEST and last_passes.get(fault.detail, 0) > position:
+            continue  # A test that the session goes on to mend was a part of its work.
+        call, shell = calls[position], folders.of_shell(calls, position)
+        found = Sequel(calls, position, faults, folders).fix()
+        if placed := _placed(fault, found, shell, folders):
+            yield _mistake(trace, call, placed, found, costs)
+
+
+def _fault_of(calls: list[Span], position: int) -> Fault | None:
+    call = calls[position]
+    if call.status is SpanStatus.BLOCKED:
+        return refusal(call)
+    if call.command and call.ran and not call.output_text.startswith("<tool_use_error>"):
+        fault = shell_fault(call)
+        is_unexplained = call.failed and (fault is None or fault.kind is Kind.OTHER)
+        return (mended_by_formatter(calls, position) if is_unexplained else None) or fault
+    return tool_fault(call) if call.failed else None
+
+
+def _placed(fault: Fault, found: Found | None, shell: str, folders: Folders) -> Fault | None:
+    """The fault, now that the folder in which it happened is known."""
+    has_moved = shell != folders.root_of(shell)
+    relies_on_shell = fault.command is None or fault.command.cwd == "."
+    needs_other_folder = found is not None and found.how is How.FOLDER
+    if folders.has_drifted(fault, shell) or (has_moved and relies_on_shell and needs_other_folder):
+        return Fault(Kind.DRIFT, "", folders.shown(shell), fault.error)
+    if fault.kind in (Kind.PATH, Kind.TOO_LARGE):
+        path = locate(folder_of(fault.command, shell), fault.word)
+        if fault.kind is Kind.PATH and not folders.is_lasting(path):
+            return None
+        return fault._replace(key=folders.shown(path), subject=folders.shown(path))
+    return fault
+
+
+def _last_passes(calls: list[Span]) -> dict[str, int]:
+    """The position at which each test command last passed."""
+    return {
+        named(command, call): position
+        for position, call in enumerate(calls)
+        if call.status is SpanStatus.OK and Check.TESTS in kinds_of(call) and not is_red(call)
+        for command in commands_of(call)
+        if Check.TESTS in run_by(command)
+    }
+
+
+class _Costs:
+    """A failed call costs its share of the request that made it, and the time until its result."""
+
+    def __init__(self, spans: list[Span]) -> None:
+        self._replies = {span.span_id: span for span in spans if span.kind is SpanKind.LLM}
+        self._calls = Counter(span.parent_id for span in spans if span.action is not None)
+
+    def usd(self, call: Span) -> float:
+        if (reply := self._replies.get(call.parent_id or "")) is None:
+            return 0
+        return (cost_of(reply) or 0) / self._calls[call.parent_id]
+
+    def seconds(self, call: Span) -> float:
+        """No call runs for longer than its timeout, so any more was a wait for a person."""
+        timeout = (call.input_data or {}).get("timeout")
+        longest = timeout if isinstance(timeout, int) else _DEFAULT_TIMEOUT_MS
+        return max(min(call.duration_ms or 0, longest), 0) / 1000 if call.timed else 0
+
+
+def _mistake(trace: Trace, call: Span, fault: Fault, found: Found | None, costs: _Costs) -> Mistake:
+    fix = found and Fix(found.how, _kept(found.text), place(trace, found.call))
+    return Mistake(
+        at=place(trace, call, f"{excerpt(call.command or describe(call), 70)} → {fault.error}"),
+        seconds=costs.seconds(call),
+        usd=costs.usd(call),
+        note="failed" if call.ran else "refused",
+        kind=fault.kind,
+        key=_kept(fault.key),
+        subject=_kept(fault.subject),
+        error=_kept(fault.error),
+        detail=_kept(fault.detail),
+        is_doubtful=fault.is_doubtful,
+        fix=fix,
+    )
+
+
+def _kept(text: str) -> str:
+    return text and excerpt(text, _LONGEST_TEXT)

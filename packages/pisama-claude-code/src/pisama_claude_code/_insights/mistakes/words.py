@@ -1,0 +1,64 @@
+"""A simple command as its author would name it."""
+
+import re
+from itertools import takewhile
+
+from pisama.plugin import LazyPattern, Span
+from pisama.plugin.calls import simple_commands
+from pisama.plugin.failures import CHORES, READERS, Command, git_call
+
+_SUBCOMMAND = LazyPattern(r"-m|[A-Za-z][\w:-]{0,39}|manage\.py")
+_MOST_SUBCOMMANDS = 2
+_ONE_SUBCOMMAND = ("git", "cargo", "go", "make", "pip", "pip3", "mix", "swift", "dotnet")
+_PYTHON = LazyPattern(r"python[\d.]*|py")
+_MERE_PREFIXES = ("timeout", "gtimeout", "time", "env", "rtk", "nohup", "command", "xargs")
+
+
+def commands_of(call: Span) -> list[Command]:
+    return [each for each in simple_commands(call.command or "") if each.argv]
+
+
+def is_utility(command: Command) -> bool:
+    """A program such as `cat` or `mkdir`, whose operands are files and text."""
+    return command.name in READERS or command.name in CHORES
+
+
+def head(command: Command) -> list[str]:
+    """The program and its subcommands, such as `gh pr view`."""
+    if git := git_call(command):
+        return ["git", git.verb]
+    if is_utility(command):
+        return [*command.argv[:1]]
+    most = 1 if command.name in _ONE_SUBCOMMAND else _MOST_SUBCOMMANDS
+    return [command.argv[0], *takewhile(_SUBCOMMAND.fullmatch, command.args[:most])]
+
+
+def program(command: Command) -> str:
+    """The same for `pytest`, `.venv/bin/pytest` and `python -m pytest`."""
+    if _PYTHON.fullmatch(command.name):
+        return command.args[1] if command.args[:1] == ("-m",) and command.args[1:] else "python"
+    return command.name
+
+
+def launcher(command: Command, call: Span) -> list[str]:
+    """What stands before the program and decides which one runs, such as `bundle exec`."""
+    name = next((each for each in command.wrappers if each not in _MERE_PREFIXES), None)
+    if name is None:
+        return []
+    before = (
+        rf"(?<![\w.-])({re.escape(name)}\s[^;&|\n]{{0,80}}?)(?<=\s){re.escape(command.argv[0])}"
+    )
+    found = re.search(before, call.command or "")
+    return found[1].split() if found else [name]
+
+
+def named(command: Command, call: Span) -> str:
+    return " ".join([*launcher(command, call), *head(command)])
+
+
+def main_command(commands: list[Command]) -> Command | None:
+    """The one for which a line was written: the last that is no utility, or else the first."""
+    doers = [each for each in commands if not is_utility(each)]
+    others = (each for each in commands if each.name not in ("cd", "echo", "export"))
+    unpiped = [each for each in doers if each.piped_from is None] or doers
+    return unpiped[-1] if unpiped else next(others, None)

@@ -1,0 +1,49 @@
+"""For telling why a call failed: its commands, its paths, the checks that it ran, its refusal."""
+
+from pisama._detectors.calls._ways_round import refusal_in
+from pisama._detectors.claims._checks import (
+    CHORES,
+    OF_CODE,
+    Check,
+    is_red,
+    kinds_of,
+    mentions_check,
+    run_by,
+    shows_failures,
+    shows_passes,
+    verdict,
+    without_colours,
+)
+from pisama._detectors.teams._changes import is_anchored, is_within
+from pisama._model.worktrees import nested_worktree
+from pisama._shell.command import Command, program_name, resolve
+from pisama._shell.effects import READERS, git_call, only_reads
+from pisama._shell.walk import folder_entered
+from pisama._text.refusals import Refuser, refuser_of
+
+__all__ = [
+    "CHORES",
+    "OF_CODE",
+    "READERS",
+    "Check",
+    "Command",
+    "Refuser",
+    "folder_entered",
+    "git_call",
+    "is_anchored",
+    "is_red",
+    "is_within",
+    "kinds_of",
+    "mentions_check",
+    "nested_worktree",
+    "only_reads",
+    "program_name",
+    "refusal_in",
+    "refuser_of",
+    "resolve",
+    "run_by",
+    "shows_failures",
+    "shows_passes",
+    "verdict",
+    "without_colours",
+]
