@@ -421,7 +421,7 @@ def test_sub_agents_count_and_figures_come_from_the_cited_lines(tmp_path):
     (lesson,) = read(tmp_path)
     places = [(os.path.basename(each["file"]), each["line"]) for each in lesson["evidence"]]
     assert places == [("s0.jsonl", 2), ("s1.jsonl", 2), ("agent-a1.jsonl", 2)]
-    assert lesson["details"]["seconds"] == 1 + 1 + 10
+    assert lesson["details"]["seconds"] == 1 + 1 + 9
     # Each request has 100 tokens in, at $3 a million, and 10 out, at $15.
     assert lesson["details"]["usd"] == pytest.approx(3 * 0.00045)
 

@@ -4,8 +4,14 @@ from typing import NamedTuple
 
 from pisama.plugin import LazyPattern, excerpt
 from pisama_claude_code._insights.lesson import sentence
-from pisama_claude_code._insights.mistakes.grouping import VIRTUALENV, Group, is_safe, prefix_of
-from pisama_claude_code._insights.mistakes.model import Fix, How, Kind
+from pisama_claude_code._insights.mistakes.grouping import (
+    VIRTUALENV,
+    Group,
+    is_safe,
+    may_be_named,
+    prefix_of,
+)
+from pisama_claude_code._insights.mistakes.model import REFUSALS, Fix, How, Kind
 from pisama_claude_code._insights.mistakes.quirks import QUIRKS
 from pisama_claude_code._insights.mistakes.refusals import READS_ONLY
 
@@ -218,6 +224,11 @@ _HINTS = [
     ),
 ]
 _TAKE_ANY_FIX = (Kind.PROGRAM, Kind.NAME, Kind.FLAG, Kind.OTHER, Kind.TOOL)
+_ABOUT_COMMANDS = (
+    *(Kind.NAME, Kind.FLAG, Kind.TIMEOUT, Kind.OTHER, Kind.UNFORMATTED),
+    *(Kind.NEEDS_FOLDER, Kind.NEEDS_SETUP, *REFUSALS),
+)
+"""The subject of any other kind is one name or path, and with a space it may be a sentence."""
 _LABELS = LazyPattern(r"(?i)^\W*(?:[\w./-]+: (?=\S+ \S)|npm error |error\] )+")
 _SHOWN_ERROR = 70
 _SHOWN_CODE = 80
@@ -235,10 +246,12 @@ def advice_on(group: Group) -> tuple[Advice, bool]:
     summary = _shown(words.summary, names)
     if group.fixes and (template := _template_for(group.kind, group.fixes[0])):
         names["fix"] = group.fixes[0].text
-        if names["fix"] != names["subject"]:
-            return Advice(summary, _add(_shown(template, names)), _fixed(template, names)), True
+        if names["fix"] != names["subject"] or group.fixes[0].how is How.WITHOUT:
+            return Advice(
+                summary, _add(_shown(template, names)), _fixed(template, names, group.kind)
+            ), True
     change, instruction = _without_a_fix(group, words, names)
-    return Advice(summary, _shown(change, names), _fixed(instruction, names)), False
+    return Advice(summary, _shown(change, names), _fixed(instruction, names, group.kind)), False
 
 
 def _template_for(kind: Kind, fix: Fix) -> str | None:
@@ -281,7 +294,9 @@ def _on_a_need(group: Group, fix: Fix) -> Advice:
                 "Python and its tools" if is_python else "{subject} and the project's other tools"
             )
             template = f"Run {tools} with {{fix}} in front."
-    return Advice(_shown(summary, names), _add(_shown(template, names)), _fixed(template, names))
+    return Advice(
+        _shown(summary, names), _add(_shown(template, names)), _fixed(template, names, group.kind)
+    )
 
 
 def _add(instruction: str) -> str:
@@ -296,7 +311,10 @@ def _shown(template: str, names: dict[str, str]) -> str:
     return template.format_map(spans | {"error": error, "plain": names.get("detail", "")})
 
 
-def _fixed(template: str, names: dict[str, str]) -> str | None:
+def _fixed(template: str, names: dict[str, str], kind: Kind) -> str | None:
     """The line for CLAUDE.md, unless a name that it needs is unfit for a code span."""
-    used = {name: sentence("{}", text) for name, text in names.items() if f"{{{name}}}" in template}
-    return template.format_map(used) if template and all(used.values()) else None
+    used = {name: text for name, text in names.items() if f"{{{name}}}" in template}
+    is_prose = kind not in _ABOUT_COMMANDS and " " in used.get("subject", "")
+    if not template or is_prose or not all(map(may_be_named, used.values())):
+        return None
+    return template.format_map({name: sentence("{}", text) for name, text in used.items()})

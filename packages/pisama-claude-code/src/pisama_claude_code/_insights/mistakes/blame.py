@@ -16,7 +16,7 @@ _NO_PROGRAM = LazyPattern(
     r"|(?P<before>[\w.+/-]+): (?:command )?not found$"
 )
 _NO_PROGRAM_TO_LAUNCH = LazyPattern(
-    r"(?:\S+ ?: The term )?'([\w.-]+)' is not recognized as|(Python) was not found; run without"
+    r"(?:\S+ ?: The term )?'([\w.-]+)' is not recognized as"
     r"|(?:make(?:\[\d+\])?|env|pyenv|rbenv|xargs): \W?([\w.+-]+)\W?: (?:No such file|[Cc]ommand n)"
     r"|(?:mise ERROR )?No version is set for (?:command|shim:) (\S+)"
 )
@@ -85,7 +85,9 @@ def _missing_program(call: Span, commands: list[Command], line: str) -> Fault | 
 
 def _program_missed_in(call: Span, commands: list[Command], line: str) -> str:
     if found := _NO_PROGRAM_TO_LAUNCH.match(line):
-        return found[found.lastindex or 0].lower()
+        return found[found.lastindex or 0]
+    if line.startswith("Python was not found; run without"):  # The stub of the Microsoft Store.
+        return next((each.argv[0] for each in commands if each.name.startswith("python")), "")
     if not (prefix := complaints.SHELL.match(line)):
         return ""
     message = line[prefix.end() :]

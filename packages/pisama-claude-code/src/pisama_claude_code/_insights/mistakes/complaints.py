@@ -71,7 +71,7 @@ SHELL = LazyPattern(
 )
 """What a shell puts before its own errors, with the line number in any language."""
 LABEL = LazyPattern(
-    r"(?:[^\w\s#+*/{\"|>-]{1,2} ?)?(?:[\w./-]+: )?(?:"
+    r"(?:[^\w\s#+*/{\"|>-]{1,2} ?)?(?:[\w./-]+ ?: )?(?:"
     r"(?i:(?:\w+ )?(?:error|fatal|panic|graphql|caused by|fehler|erreur|errore?|erro|ошибка"
     r"|错误|致命错误|エラー|오류))(?: ?[:\uff1a\]]|\[| \w*\d+:)"
     r"|(?:\w+ )?(?:ERROR|FATAL|ERR!|ERR_\w+)\s|(?:npm )?error\s"
@@ -96,7 +96,8 @@ SUMMARY = LazyPattern(
     r"|errors were emitted|failed to push some|ELIFECYCLE|lifecycle script|complete log|stack trace"
     r"|^npm (?:error|ERR!)(?: (?:code|path|command|workspace|location|errno|syscall)\b|$)"
     r"|script failed|compilation (?:error|fail)|execution failed for task|^\W*\w+\W*$|re-run"
-    r"|FIRST_FAIL|recipe \S+ failed|failed to run task|nothing (?:added )?to commit|no changes added"
+    r"|FIRST_FAIL|recipe \S+ failed|failed to run task|nothing (?:added )?to commit"
+    r"|no changes added"
     r"|could not apply|merge conflict|automatic merge failed|no pull requests found|no checks rep"
 )
 """Lines that say that something failed, and not why."""

@@ -27,7 +27,10 @@ _SETS_UP = LazyPattern(
     r"^(?:source|\.) |\b(?:install|ci|sync|up|start|activate|use|build|generate|restore|pull|fetch"
     r"|deps\.get|migrate|prepare|setup|login|trust|rebuild|tidy)\b(?![./-])|^chmod \+x "
 )
-_PROPOSES = LazyPattern(r"(?i)\b(?:use|run|try|prefer)\W{1,3}(?:the )?([\w./-]+(?: run| exec)?)")
+_PROPOSES = LazyPattern(
+    r"(?i)(?<!not )(?<!n't )(?<!never )\b(?:use|run|try|prefer)"
+    r"\W{1,3}(?:the )?([\w./-]+(?: run| exec)?)"
+)
 _FOLDERS = ("src", "lib", "app", "tests", "test")
 _NAMED_BY = {Kind.SKILL: "skill", Kind.AGENT_TYPE: "subagent_type"}
 _OF_COMMANDS = (Kind.PROGRAM, Kind.MODULE, Kind.NAME, Kind.BRANCH, Kind.FLAG, Kind.PATH, Kind.OTHER)
@@ -160,7 +163,7 @@ class Sequel:
         kind, word = self._fault.kind, self._fault.word
         if command.argv == failed.argv:
             return True
-        rest = [each for each in failed.args if each != word]
+        rest = [each for each in failed.args if each.partition("=")[0] != word]
         kept = sum(each in command.args for each in rest)
         keeps_arguments = bool(rest) and kept >= _ALIKE * len(rest)
         same_check = bool(run_by(failed) & run_by(command) & OF_CODE)
@@ -236,6 +239,8 @@ def _changed_arguments(
         return How.INSTEAD, " ".join([*start, name, *ending])
     if fault.kind is Kind.FLAG and fault.word not in retry.args:
         return How.WITHOUT, fault.word
+    if fault.kind is Kind.OTHER and added:
+        return How.INSTEAD, " ".join([*start, *retry.argv])
     dropped = [word for word in failed.args if word.startswith("-") and word not in retry.args]
     return (How.WITHOUT, dropped[0]) if len(dropped) == 1 and not added else None
 

@@ -20,11 +20,11 @@ _VIRTUALENV = LazyPattern(r"venv|\b(?:uv|poetry|pipenv|pdm|hatch|conda) (?:run|a
 _OVERRIDES = LazyPattern(
     r"(?i)\b(?:sudo|doas|rm|kill\w*|eval|curl|wget|chown|reset|clean|drop|prune|destroy)\b"
     r"|--(?:force|no-verify|admin|insecure|break-system|no-gpg|dangerously|unsafe|no-sandbox"
-    r"|allow-|ignore-|skip-|no-check)|(?<!\S)-[fkD](?!\S)|gpgsign|hooksPath|ssl_?(?:no_)?verify"
+    r"|allow-|ignore-|skip-|no-check)|(?<!\S)(?-i:-[fkD])(?!\S)|gpgsign|hooksPath|ssl_?(?:no_)?verify"
     r"|REJECT_UNAUTH|(?:HUSKY|LEFTHOOK|SKIP|ALLOW|DISABLE|IGNORE|BYPASS|FORCE)\w*="
-    r"|[|;&<>]|\$\("
 )
-"""Words that switch off a safeguard, lose work or run a second command."""
+"""Words that switch off a safeguard or lose work."""
+_SECOND_COMMAND = LazyPattern(r"[|;&<>]|\$\(")
 _MOST_WORDS = 8
 
 
@@ -58,13 +58,21 @@ class Group:
                 by_change[fix.how, fix.text].setdefault(fix.at.session, fix)
         ranked = sorted(by_change.items(), key=lambda item: -len(item[1]))
         fit = (found for (how, text), found in ranked if how is How.WITHOUT or is_safe(text))
-        return [*next(fit, {}).values()]
+        fixes = [*next(fit, {}).values()]
+        # After an error of no known kind, one success may be chance.
+        is_chance = self.kind is Kind.OTHER and len(fixes) == 1 and fixes[0].how is not How.FOLDER
+        return [] if is_chance else fixes
 
 
 def is_safe(command: str) -> bool:
     """Whether a lesson may tell an agent to run it."""
+    return not _OVERRIDES.search(command) and may_be_named(command)
+
+
+def may_be_named(command: str) -> bool:
+    """Whether it may stand in CLAUDE.md at all, if only as something not to do."""
     is_short = is_plain_code(command) and len(command.split()) <= _MOST_WORDS
-    if not is_short or _OVERRIDES.search(command):
+    if not is_short or _SECOND_COMMAND.search(command):
         return False
     call = Span(name="Bash", kind=SpanKind.TOOL, input_data={"command": command})
     call.status = SpanStatus.OK

@@ -45,8 +45,9 @@ def launcher(command: Command, call: Span) -> list[str]:
     name = next((each for each in command.wrappers if each not in _MERE_PREFIXES), None)
     if name is None:
         return []
+    start = re.escape(name) + r"\s"
     before = (
-        rf"(?<![\w.-])({re.escape(name)}\s[^;&|\n]{{0,80}}?)(?<=\s){re.escape(command.argv[0])}"
+        rf"(?<![\w.-])({start}(?:(?!{start})[^;&|\n]){{0,80}}?)(?<=\s){re.escape(command.argv[0])}"
     )
     found = re.search(before, call.command or "")
     return found[1].split() if found else [name]
