@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
+from zlib import crc32
 
 from pisama._live.journal import AgentState, Journal, OpenCall
 from pisama._live.stored_spans import StoredSpan, masked, summary_and_row
@@ -17,6 +18,8 @@ from pisama._model import Issue, Moment
 from pisama._model.live import Step
 
 VERSION = 2
+_INDEX, _NOTES = -1, 0
+"""The keys of the parts that are no span."""
 _LOCK_SECONDS = 10
 _HEALING_LOCK = ".healing"
 _MOMENTS = {moment.value: moment for moment in Moment}
@@ -107,7 +110,7 @@ class _File:
         self._keys: dict[int, int] = {}
         """By the `id` of each span."""
         self._summaries: dict[int, list[Any]] = {}
-        self._notes = "{}"
+        self._saved_notes: dict[str, Any] = {}
         self._damage: Exception | None = None
         with _explained(path):
             self.database = _locked(path)
@@ -122,14 +125,21 @@ class _File:
         run = self.database.execute
         if not run("SELECT 1 FROM sqlite_master").fetchone():
             run(f"PRAGMA user_version = {VERSION}")
-            run("CREATE TABLE session (key INTEGER PRIMARY KEY, contents, notes)")
-            run("CREATE TABLE spans (key INTEGER PRIMARY KEY, fields)")
+            run("CREATE TABLE parts (key INTEGER PRIMARY KEY, json, checksum)")
         (version,) = run("PRAGMA user_version").fetchone()
         if version != VERSION:
             raise ValueError(f"its version is {version}, and this release reads {VERSION}")
-        for contents, self._notes in run("SELECT contents, notes FROM session").fetchall():
-            self._restore(json.loads(contents))
-            self.journal.notes = {**json.loads(self._notes)}
+        if run("SELECT 1 FROM parts LIMIT 1").fetchone():
+            self._restore(self._part(_INDEX))
+            self.journal.notes, self._saved_notes = self._part(_NOTES), self._part(_NOTES)
+
+    def _part(self, key: int) -> dict[str, Any]:
+        found = self.database.execute("SELECT json, checksum FROM parts WHERE key = ?", (key,))
+        text, checksum = found.fetchone()
+        if checksum != crc32(text.encode()):  # SQLite does not notice a changed byte.
+            raise ValueError("its content is damaged")
+        part: dict[str, Any] = json.loads(text)
+        return part
 
     def _restore(self, index: dict[str, Any]) -> None:
         journal, read_row = self.journal, self._row
@@ -149,8 +159,7 @@ class _File:
     def _row(self, key: int) -> dict[str, Any]:
         """Empty if it is damaged: the event is still judged, and `save` then tells."""
         try:
-            found = self.database.execute("SELECT fields FROM spans WHERE key = ?", (key,))
-            return {**json.loads(found.fetchone()[0])}
+            return self._part(key)
         except sqlite3.ProgrammingError:
             raise RuntimeError("a journal's spans must be read while it is open") from None
         except (sqlite3.Error, *_BAD_CONTENT) as error:
@@ -158,21 +167,21 @@ class _File:
             return {}
 
     def save(self) -> None:
-        rows = {}
+        parts = {}
         new_steps = (step for step in self.journal.steps if step.number > self._last_step)
         for step in new_steps:
             key = self._keys.setdefault(id(step.span), step.number)
             saved = self._row(key) if key in self._stored else {}
-            self._summaries[key], rows[key] = summary_and_row(step.span, saved)
-        index = self._index()
-        notes = self._masked_notes()
+            self._summaries[key], parts[key] = summary_and_row(step.span, saved)
+        parts[_INDEX], parts[_NOTES] = self._index(), self._masked_notes()
+        texts = {key: _json(part) for key, part in parts.items()}
+        rows = [(key, text, crc32(text.encode())) for key, text in texts.items()]
+        forgotten = self._summaries.keys() - parts[_INDEX]["keys"]
         with _explained(self._path):
             if self._damage:
                 raise self._damage
-            run = self.database.executemany
-            run("REPLACE INTO spans VALUES (?, ?)", [(key, _json(rows[key])) for key in rows])
-            run("DELETE FROM spans WHERE key = ?", zip(self._summaries.keys() - index["keys"]))
-            run("REPLACE INTO session VALUES (1, ?, ?)", [(_json(index), notes)])
+            self.database.executemany("REPLACE INTO parts VALUES (?, ?, ?)", rows)
+            self.database.executemany("DELETE FROM parts WHERE key = ?", zip(forgotten))
             self.database.execute("COMMIT")
 
     def _index(self) -> dict[str, Any]:
@@ -194,11 +203,10 @@ class _File:
             "open_calls": open_calls,
         }
 
-    def _masked_notes(self) -> str:
-        saved = json.loads(self._notes)
-        notes = self.journal.notes
+    def _masked_notes(self) -> dict[str, Any]:
+        notes, saved = self.journal.notes, self._saved_notes
         changed = {name: note for name, note in notes.items() if note != saved.get(name)}
-        return _json(notes | masked(changed))
+        return notes | masked(changed) if changed else notes
 
 
 def _json(value: object) -> str:

@@ -20,7 +20,8 @@ _STATUSES = {status.value: status for status in SpanStatus}
 _ACTIONS = {action.value: action for action in Action}
 _DIGESTS = ("call_digest", "opening_digest", "verbatim_digest", "result_digest")
 _SUMMED_UP = ("span_id", "agent_id", "kind", "status", "action", *_DIGESTS)
-_IN_THE_ROW = [field.name for field in fields(Span) if field.name not in _SUMMED_UP]
+_FIELDS = {field.name: None for field in fields(Span)}
+_IN_THE_ROW = [name for name in _FIELDS if name not in _SUMMED_UP]
 _NO_FREE_TEXT = {"parent_id", "trace_id", "peer", "file_stamp"}
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     "platform": Platform,
@@ -54,7 +55,7 @@ class StoredSpan(Span):
 
     def __getattr__(self, name: str) -> Any:
         """Python asks here only for a field that has no value yet."""
-        if name not in _IN_THE_ROW and name not in _DIGESTS:
+        if name not in _FIELDS:
             raise AttributeError(name)
         if self._row is None:
             self._row = self._read_row(self._key)
