@@ -1,7 +1,7 @@
-"""`--apply` and `--undo`, and which CLAUDE.md they change."""
+"""`--apply` and `--undo`."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,25 +11,7 @@ from pisama.plugin import mask, now
 from pisama.plugin.commands import Project, printable, stop
 from pisama_claude_code._insights.instructions import Applied, Instructions, InstructionsError
 from pisama_claude_code._insights.lesson import cause_of
-from pisama_claude_code._projects.git import checkout_of, is_local_folder, worktrees_of
-
-
-def working_checkout() -> Path:
-    here = os.getcwd()
-    return Path(checkout.top if (checkout := checkout_of(here)) else here)
-
-
-def checkout_for(folders: Iterable[str]) -> Path | None:
-    """The checkout in which the user stands, if it is the project's. Else its first that exists."""
-    here = checkout_of(os.getcwd())
-    found = []
-    for folder in filter(is_local_folder, folders):
-        checkout = checkout_of(folder)
-        is_here = here and checkout and checkout.main == here.main
-        if is_here or os.path.samefile(folder, os.curdir):
-            return working_checkout()
-        found.append(Path(checkout.top if checkout else folder))
-    return found[0] if found else None
+from pisama_claude_code._projects.git import Checkouts, worktrees_of
 
 
 @contextmanager
@@ -46,20 +28,22 @@ def apply(lesson_id: str, projects: list[Project], *, ask: bool) -> None:
     found = [(p, lesson) for p in projects for lesson in p.lessons if lesson.id == lesson_id]
     if not found:
         stop(f"no lesson has the id {lesson_id}. Give the paths and the period that showed it")
-    places = [(checkout_for(project.folders), lesson) for project, lesson in found]
-    places = [each for each in places if each[0] == working_checkout()] or places
+    checkouts = Checkouts()
+    places = [(checkouts.of(project.folders), lesson) for project, lesson in found]
+    places = [each for each in places if each[0] == checkouts.working] or places
     if len(places) > 1:
         stop(f"several projects have the lesson {lesson_id}. Run this in the folder of one")
-    (folder, lesson) = places[0]
+    folder, lesson = places[0]
     if not (sentence := lesson.details["instruction"]):
         stop(f"no line in CLAUDE.md does that; make the change yourself. {lesson.recommendation}")
     if folder is None:
         _say(f"The folders of {found[0][0].name} are gone, so this one stands in for them.")
-        folder = working_checkout()
+        folder = checkouts.working
     file = Instructions(folder)
     if any(cause_of(each.id) == cause_of(lesson_id) for each in file.applied()):
         _say(f"{file.path} already has this lesson.")
         return
+    file.require_writable()
     counts = lesson.details["sessions"], lesson.details["of_sessions"]
     entry = Applied(lesson_id, sentence, now(), *counts)
     link = f" (a link to {os.path.realpath(file.path)})" if file.path.is_symlink() else ""
@@ -76,9 +60,10 @@ def apply(lesson_id: str, projects: list[Project], *, ask: bool) -> None:
 def undo(lesson_id: str, projects: list[Project]) -> None:
     lesson_id = lesson_id.strip().lower()
     # `--apply` may have been run in another worktree.
-    checkouts = [checkout_for(project.folders) for project in projects]
+    checkouts = Checkouts()
+    own = [checkouts.of(project.folders) for project in projects]
     others = [Path(folder) for folder in worktrees_of(os.getcwd())]
-    folders = dict.fromkeys([*filter(None, checkouts), working_checkout(), *others])
+    folders = dict.fromkeys([*filter(None, own), checkouts.working, *others])
     for file in map(Instructions, folders):
         for entry in file.applied():
             if entry.id == lesson_id:

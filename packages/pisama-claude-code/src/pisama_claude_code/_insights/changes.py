@@ -8,16 +8,16 @@ from typing import Any
 
 from pisama.plugin import Issue, excerpt
 from pisama.plugin.commands import warn
-from pisama_claude_code._insights.applying import checkout_for, working_checkout
 from pisama_claude_code._insights.instructions import Applied, Instructions, InstructionsError
 from pisama_claude_code._insights.lesson import cause_of, is_of_project, sessions_of
 from pisama_claude_code._insights.sightings import Session
+from pisama_claude_code._projects.git import Checkouts
 
 
-def applied_in(name: str, folders: list[str]) -> list[Applied]:
-    folder = checkout_for(folders)
+def applied_in(name: str, folders: list[str], checkouts: Checkouts) -> list[Applied]:
+    folder = checkouts.of(folders)
     try:
-        applied = Instructions(folder or working_checkout()).applied()
+        applied = Instructions(folder or checkouts.working).applied()
     except InstructionsError as error:
         warn(str(error))
         return []

@@ -28,6 +28,8 @@ _LINE = re.compile(
     r"after (?P<sessions>\d{1,9}) of (?P<of>\d{1,9}) sessions -->[ \t]*\r?\n",
     re.M,
 )
+_UNFIT = re.compile(r"[^ -~]|[<@]|-->")
+"""A second line, hidden text, a secret's placeholder or the import of a file."""
 _ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
@@ -76,6 +78,8 @@ class Instructions:
         ]
 
     def add(self, entry: Applied) -> None:
+        if _UNFIT.search(entry.sentence) or entry.sentence.count("`") % 2:
+            raise InstructionsError(f"the lesson {entry.id} holds text that is unfit for CLAUDE.md")
         text = self._text
         newline = "\r\n" if "\r\n" in text else "\n"
         if self._opening:
@@ -97,7 +101,7 @@ class Instructions:
         after = re.sub(r"\A\r?\n", "", text[self._end + len(_CLOSING) :])
         newline = "\r\n" if text.startswith("\r", opening.end()) else "\n"
         if opening["added"] == "file" and not before + after:
-            self._check_writable()
+            self.require_writable()
             self.path.resolve().unlink()
             return
         breaks = int(opening["added"]) if (opening["added"] or "").isdecimal() else 0
@@ -129,7 +133,7 @@ class Instructions:
         start = self._opening.end() if self._opening else 0
         return list(_LINE.finditer(self._text, start, self._end))
 
-    def _check_writable(self) -> None:
+    def require_writable(self) -> None:
         # A repository's link may lead to a script, in which a code span would be run.
         target = Path(os.path.realpath(self.path))
         if target.suffix.lower() != ".md" or target.is_symlink():
@@ -138,7 +142,7 @@ class Instructions:
             raise InstructionsError(f"{self.path} is read-only")
 
     def _write(self, text: str) -> None:
-        self._check_writable()
+        self.require_writable()
         try:
             with write_atomically(self.path) as stream:
                 stream.buffer.write(text.encode(self._encoding, self._errors))

@@ -10,6 +10,7 @@ from pisama_claude_code._insights.sightings import History, Place, Sighting, dig
 _CAUSE_LENGTH = 7
 """So much of an id names the cause. The rest tells projects apart."""
 _ID_LENGTH = 10
+_MOST_WORDS = 8
 _PLAIN_CODE = re.compile(r"[\w./~$*-][\w .,/:=+*~$'\"()\[\]{}|&?%^-]{0,79}", re.ASCII)
 
 # To rank, time and recurrence are weighed against dollars. No report shows these weights.
@@ -93,7 +94,8 @@ def sentence(template: str, *code: str) -> str | None:
 
 def is_plain_code(text: str) -> bool:
     """A short command or path that cannot end its span, hide text or import a file."""
-    return bool(_PLAIN_CODE.fullmatch(text)) and text == text.strip() and mask(text) == text
+    is_short = len(text.split()) <= _MOST_WORDS and text == text.strip()
+    return is_short and bool(_PLAIN_CODE.fullmatch(text)) and mask(text) == text
 
 
 def ranked(lessons: Iterable[Issue]) -> list[Issue]:

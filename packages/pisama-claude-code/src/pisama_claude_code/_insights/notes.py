@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TypeVar
 
 import msgspec
@@ -42,25 +43,38 @@ def take_notes(trace: Trace) -> Notes:
 
 def lessons_of(history: History, notes: list[Notes]) -> Iterator[Issue]:
     """`notes` are those of the history's sessions, in their order."""
-    yield from mistakes.lessons(history, once(each.mistakes for each in notes))
-    yield from stalls.lessons(history, once(each.stalls for each in notes))
+    yield from mistakes.lessons(history, joined(each.mistakes for each in notes))
+    yield from stalls.lessons(history, joined(each.stalls for each in notes))
     longer_life = sum(each.price_of_a_longer_life for each in notes)
-    yield from spend.idle_lessons(history, once(each.rewrites for each in notes), longer_life)
-    yield from spend.context_lessons(history, once(each.stretches for each in notes))
-    failing = list(subagents.lessons(history, once(each.subagents for each in notes)))
+    yield from spend.idle_lessons(history, joined(each.rewrites for each in notes), longer_life)
+    yield from spend.context_lessons(history, joined(each.stretches for each in notes))
+    failing = list(subagents.lessons(history, joined(each.subagents for each in notes)))
     yield from failing
-    found = (finding for each in notes for finding in each.findings)
+    found = joined(each.findings for each in notes)
     told = "subagent_failure" if failing and not history.keep_all else None
     yield from findings.lessons(history, [finding for finding in found if finding.type != told])
 
 
-def once(sessions: Iterable[list[_Sighting]]) -> list[_Sighting]:
-    """What a fork repeats stays with the earliest session."""
-    first: dict[object, _Sighting] = {}
-    for sightings in sessions:
-        for each in sightings:
-            first.setdefault(each.identity, each)
-    return list(first.values())
+def joined(sessions: Iterable[list[_Sighting]]) -> list[_Sighting]:
+    return list(chain.from_iterable(sessions))
+
+
+def drop_repeats(notes: list[Notes]) -> None:
+    """What a fork repeats stays with the first of the sessions."""
+    seen: set[object] = set()
+
+    def unseen(sightings: list[_Sighting]) -> list[_Sighting]:
+        by_key = {(type(each), each.identity): each for each in sightings}
+        new = [each for key, each in by_key.items() if key not in seen]
+        seen.update(by_key)
+        return new
+
+    for each in notes:
+        each.mistakes = unseen(each.mistakes)
+        each.stalls = unseen(each.stalls)
+        each.rewrites = unseen(each.rewrites)
+        each.subagents = unseen(each.subagents)
+        each.stretches = list(spend.without_requests(each.stretches, seen))
 
 
 def locate(notes: Notes, file: str) -> None:

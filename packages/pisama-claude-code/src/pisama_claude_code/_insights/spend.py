@@ -45,10 +45,6 @@ class Stretch(Sighting, kw_only=True):
 
     requests: list[Request]
 
-    @property
-    def identity(self) -> object:
-        return id(self)  # A fork may share only some of the requests.
-
     def figures(self) -> dict[str, object]:
         return {"requests": len(self.requests), "first_line": self.requests[0].line}
 
@@ -161,7 +157,6 @@ def idle_lessons(history: History, rewrites: list[Rewrite], longer_life: float) 
 
 
 def context_lessons(history: History, stretches: list[Stretch]) -> Iterator[Issue]:
-    stretches = list(_each_request_once(stretches))
     if not _is_worth_telling(history, stretches):
         return
     sizes = [request.tokens for each in stretches for request in each.requests]
@@ -180,8 +175,8 @@ def context_lessons(history: History, stretches: list[Stretch]) -> Iterator[Issu
     )
 
 
-def _each_request_once(stretches: list[Stretch]) -> Iterator[Stretch]:
-    seen: set[tuple[float, int]] = set()
+def without_requests(stretches: list[Stretch], seen: set[object]) -> Iterator[Stretch]:
+    """A fork may share a part of a stretch, so one is added up only here. `seen` grows."""
     for stretch in stretches:
         requests = [each for each in stretch.requests if (each.time, each.tokens) not in seen]
         seen.update((each.time, each.tokens) for each in requests)

@@ -13,8 +13,9 @@ from pisama.plugin import UNTIMED, Issue
 from pisama.plugin.commands import Project, Tally, notes_of, share_of
 from pisama_claude_code._insights import changes, findings, subagents
 from pisama_claude_code._insights.lesson import ranked
-from pisama_claude_code._insights.notes import Notes, lessons_of, locate, once
+from pisama_claude_code._insights.notes import Notes, drop_repeats, joined, lessons_of, locate
 from pisama_claude_code._insights.sightings import History, Session
+from pisama_claude_code._projects.git import Checkouts
 from pisama_claude_code._projects.grouping import Repository, repositories
 
 _DEAREST = 5
@@ -42,6 +43,7 @@ class Insights:
         self.period = period
         self._silence = silence
         self._home = home
+        self._checkouts = Checkouts()
         self._entries: dict[str, _Entry] = {}
         self._copied: list[tuple[str, Tally]] = []
 
@@ -98,12 +100,13 @@ class Insights:
             own = replace(history, sessions=sessions, keep_all=keep_all)
             return ranked(lessons_of(own, [entry.notes for entry in chosen]))
 
+        drop_repeats([entry.notes for entry in entries])
         current = [entry for entry in entries if not entry.is_earlier]
         earlier = [entry for entry in entries if entry.is_earlier]
         sessions = [entry.session for entry in current]
         lessons = learn(current)
         details = _overview(current)
-        applied = changes.applied_in(history.name, [root, *folders])
+        applied = changes.applied_in(history.name, [root, *folders], self._checkouts)
         everything = learn(entries, keep_all=True) if earlier or applied else []
         details["applied"] = [changes.effect(each, everything, sessions) for each in applied]
         details["earlier_sessions"] = len(earlier)
@@ -153,7 +156,7 @@ def _overview(entries: list[_Entry]) -> dict[str, Any]:
     return {
         "first_active": first and first.isoformat(),
         "last_active": last and last.isoformat(),
-        "open_failures": findings.open_failures([f for e in entries for f in e.notes.findings]),
+        "open_failures": findings.open_failures(joined(entry.notes.findings for entry in entries)),
         "dearest_sessions": [
             {
                 "file": entry.session.file,
@@ -164,5 +167,5 @@ def _overview(entries: list[_Entry]) -> dict[str, Any]:
             for entry in dearest
             if entry.session.usd
         ],
-        "subagents": subagents.table(once(entry.notes.subagents for entry in entries)),
+        "subagents": subagents.table(joined(entry.notes.subagents for entry in entries)),
     }

@@ -3,7 +3,9 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 _SECONDS = 5
@@ -20,6 +22,29 @@ class Checkout:
     main: str
     """That of the repository's first working tree, or the bare repository."""
     origin: str | None
+
+
+class Checkouts:
+    """Chooses among a project's checkouts, for a user who stands in the working folder."""
+
+    @cached_property
+    def _here(self) -> Checkout | None:
+        return checkout_of(os.getcwd())
+
+    @property
+    def working(self) -> Path:
+        return Path(self._here.top) if self._here else Path.cwd()
+
+    def of(self, folders: Iterable[str]) -> Path | None:
+        """The working one, if it is the project's. Else that of its first folder that exists."""
+        found = []
+        for folder in filter(is_local_folder, dict.fromkeys(folders)):
+            checkout = checkout_of(folder)
+            is_here = checkout and self._here and checkout.main == self._here.main
+            if is_here or os.path.samefile(folder, os.curdir):
+                return self.working
+            found.append(Path(checkout.top if checkout else folder))
+        return found[0] if found else None
 
 
 def checkout_of(folder: str) -> Checkout | None:
