@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import uuid
+from base64 import b32encode
 from datetime import datetime, timezone
 from itertools import count
 from pathlib import Path
@@ -13,6 +14,22 @@ from support.transcripts import CWD, Log
 
 MODEL = "claude-opus-4-6"
 DAY = 86_400
+
+
+class Session(Log):
+    """With random ids, by which a fork's records are known for those of its original."""
+
+    def reply(self, block, message_id=None, **fields):
+        return super().reply(block, message_id or self.new_id("msg"), **fields)
+
+    def start(self, tool, /, batch=None, **arguments):
+        call = self.new_id("toolu")
+        self.reply({"type": "tool_use", "id": call, "name": tool, "input": arguments}, batch)
+        return call
+
+    def new_id(self, kind):
+        digest = uuid.uuid5(uuid.NAMESPACE_URL, f"{self.path.name} {len(self.rows)}").bytes
+        return f"{kind}_{b32encode(digest).decode().rstrip('=')}"
 
 
 def today():
@@ -25,13 +42,13 @@ def started(config, day, folder=CWD):
     path = config / "projects" / re.sub("[^A-Za-z0-9]", "-", str(folder)) / f"{name}.jsonl"
     # Sessions of one day start apart, or their records would be taken for copies.
     family = {"logs": [], "ticks": count(day * DAY + name.int % 3_000)}
-    log = Log(path, family, cwd=str(folder))
+    log = Session(path, family, cwd=str(folder))
     log.user(f"The work of day {day}.")
     return log
 
 
 def forked(log, name="ffffffff-0000-4000-8000-000000000000"):
-    fork = Log(log.path.with_name(f"{name}.jsonl"), log.family, **log.common)
+    fork = Session(log.path.with_name(f"{name}.jsonl"), log.family, **log.common)
     fork.rows = list(log.rows)
     return fork
 
@@ -47,7 +64,7 @@ def request(log, *, read=0, written=0, for_an_hour=False, model=MODEL):
 
 def waits(log, seconds, tool="Bash", result="ok", error=False, **arguments):
     call = log.start(tool, **arguments)
-    log.wait(seconds - 2)
+    log.wait(seconds - 1)
     log.finish(call, result, error)
 
 

@@ -291,7 +291,7 @@ def test_wrong_usage_is_explained(tmp_path, arguments, message):
 
 def test_a_broken_file_is_named_and_loses_no_lesson(tmp_path):
     each_day(tmp_path, idling)
-    (tmp_path / "projects" / "-home-dev-app" / "broken.jsonl").write_text("{nonsense\n")
+    (tmp_path / "projects" / "-home-dev-app" / "broken.jsonl.gz").write_bytes(b"\x1f\x8b\x08")
     done = pisama_cc("insights", tmp_path, "--workers", 1)
     assert (done.exit_code, "broken.jsonl" in done.stderr) == (1, True)
     assert "The cache expired" in done.stdout

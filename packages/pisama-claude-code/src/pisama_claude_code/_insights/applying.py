@@ -31,7 +31,7 @@ def apply(lesson_id: str, projects: list[Project], *, ask: bool) -> None:
     checkouts = Checkouts()
     places = [(checkouts.of(project.folders), lesson) for project, lesson in found]
     places = [each for each in places if each[0] == checkouts.working] or places
-    if len(places) > 1:
+    if len({folder for folder, _ in places}) > 1:
         stop(f"several projects have the lesson {lesson_id}. Run this in the folder of one")
     folder, lesson = places[0]
     if not (sentence := lesson.details["instruction"]):

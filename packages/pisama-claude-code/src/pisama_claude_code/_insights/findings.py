@@ -92,7 +92,7 @@ def lessons(history: History, findings: list[Finding]) -> Iterator[Issue]:
             name,
             own,
             summary=summary or f"`{name}` recurs, last as: {excerpt(own[-1].note, 120)}",
-            change=f'Add to CLAUDE.md: "{instruction}"' if instruction else usual_fix,
+            change=f"Add to CLAUDE.md: {instruction}" if instruction else usual_fix,
             instruction=instruction,
             detector=name,
             findings=[each.id for each in own],

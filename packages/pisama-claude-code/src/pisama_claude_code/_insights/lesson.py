@@ -16,7 +16,7 @@ _PLAIN_CODE = re.compile(r"[\w./~$*-][\w .,/:=+*~$'\"()\[\]{}|&?%^-]{0,79}", re.
 # To rank, time and recurrence are weighed against dollars. No report shows these weights.
 _USD_AN_HOUR = 10
 _USD_A_SESSION = 2
-_USD_A_FAILURE = 5
+_USD_A_WARNING, _USD_A_FAILURE = 5, 8
 _USD_IF_IN_EVERY_SESSION = 100
 _MEASURED_IN_FULL = ("stall", "idle_cache", "large_context")
 """These do no harm beyond their time and dollars. A mistake also leads the agent astray."""
@@ -109,10 +109,11 @@ def _gain(issue: Issue) -> float:
     if issue.type in _MEASURED_IN_FULL:
         return measured
     sessions: int = details["sessions"]
-    is_failure = details.get("worst_severity", 0) >= Level.FAILURE
     share: float = sessions / (details["of_sessions"] + 5)  # Two of two prove less than 50 of 50.
-    each = _USD_A_FAILURE if is_failure else _USD_A_SESSION
-    return measured + sessions * each + share * _USD_IF_IN_EVERY_SESSION
+    each = _USD_A_SESSION
+    if severity := details.get("worst_severity"):
+        each = _USD_A_FAILURE if severity >= Level.FAILURE else _USD_A_WARNING
+    return measured + sessions * each + share**2 * _USD_IF_IN_EVERY_SESSION
 
 
 def _figures(sighting: Sighting) -> dict[str, object]:

@@ -34,7 +34,7 @@ def take_notes(trace: Trace) -> Notes:
         mistakes=mistakes.take(trace),
         stalls=stalls.take(trace),
         rewrites=rewrites,
-        price_of_a_longer_life=spend.price_of_a_longer_life(trace),
+        price_of_a_longer_life=spend.price_of_a_longer_life(trace, rewrites),
         stretches=stretches,
         subagents=subagents.take(trace),
         findings=[],
@@ -64,7 +64,7 @@ def drop_repeats(notes: list[Notes]) -> None:
     seen: set[object] = set()
 
     def unseen(sightings: list[_Sighting]) -> list[_Sighting]:
-        by_key = {(type(each), each.identity): each for each in sightings}
+        by_key = {(type(each), each.at.scope, each.identity): each for each in sightings}
         new = [each for key, each in by_key.items() if key not in seen]
         seen.update(by_key)
         return new

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from pisama.plugin import Issue, excerpt
-from pisama.plugin.commands import Project, Screen, count, duration
+from pisama.plugin.commands import Project, Screen, bound, count, duration
 from pisama_claude_code._insights.lesson import cause_of
 from pisama_claude_code._locate import session_id
 
 SCHEMA_VERSION = 1
 _FEW = 3
+_LABEL = 18
 _LEAST_SECONDS, _LEAST_USD = 60, 0.01
 
 
@@ -49,11 +50,11 @@ def print_screen(projects: list[Project], top: int) -> None:
         print()
     lessons = [lesson for project in projects for lesson in project.lessons[:top]]
     if lessons:
-        _print(screen, "Dollars are list prices. See the proof with: pisama-cc show SESSION:LINE")
-    if any(lesson.details["instruction"] for lesson in lessons):
         _print(
-            screen, "Put a lesson into CLAUDE.md by running this command again with its --apply ID"
+            screen, "Dollars are list prices. For the proof: pisama-cc show SESSION:LINE, or an ID"
         )
+    if any(lesson.details["instruction"] for lesson in lessons):
+        _print(screen, "To put a lesson into CLAUDE.md, add its --apply ID to this command")
 
 
 def _has_news(project: Project) -> bool:
@@ -90,7 +91,7 @@ def _body(project: Project, top: int, width: int) -> Iterator[str]:
         *(_gone(each, len(project.files)) for each in details["gone"][:_FEW]),
         *_open_failures(details["open_failures"], width),
         *_dearest(details["dearest_sessions"][:_FEW], width),
-        *_subagents(details["subagents"]),
+        *_subagents(details["subagents"], width),
     ]
     yield from ["", *rest] if rest else []
 
@@ -133,34 +134,47 @@ def _gone(entry: dict[str, Any], sessions: int) -> str:
 
 
 def _open_failures(failures: list[dict[str, Any]], width: int) -> Iterator[str]:
-    if failures:
-        more = f", the latest {_FEW} of {len(failures)}" if len(failures) > _FEW else ""
-        yield f"Open failures{more} (pisama-cc show ID):"
-    for failure in failures[:_FEW]:
-        yield f"  {failure['id']}  {excerpt(failure['summary'], max(width - 14, 100))}"
+    label = count(len(failures), "open failure")
+    rows = [(f"{each['id']}  ", each["summary"]) for each in failures[:2]]
+    return _labelled(label, rows, width)
 
 
 def _dearest(sessions: list[dict[str, Any]], width: int) -> Iterator[str]:
-    if sessions:
-        yield "Dearest sessions:"
-    prices = [_dollars(each["usd"], each["complete"]) for each in sessions]
-    for price, each in zip(prices, sessions, strict=True):
-        start = f"  {_short(each['file'])}  {price:>{max(map(len, prices))}}  "
-        yield start + excerpt(each["title"], max(width - len(start), 10))
+    prices = [_figure(each) for each in sessions]
+    rows = [
+        (f"{_short(each['file'])}  {price:>{max(map(len, prices))}}  ", each["title"])
+        for price, each in zip(prices, sessions, strict=True)
+    ]
+    return _labelled("Dearest sessions", rows, width)
 
 
-def _subagents(rows: list[dict[str, Any]]) -> Iterator[str]:
-    described = []
-    for row in rows[:_FEW]:
+def _subagents(rows: list[dict[str, Any]], width: int) -> Iterator[str]:
+    """As many types as fit on a line, and at least one."""
+    described: list[str] = []
+    for row in rows:
         facts = [
             count(row["runs"], "run"),
-            f"{row['failed']} failed" if row["failed"] else "",
-            _dollars(row["usd"], row["complete"]),
+            row["failed"] and f"{row['failed']} failed",
+            _figure(row),
         ]
-        described.append(f"{row['type']} ({', '.join(filter(None, facts))})")
+        text = f"{row['type']} ({', '.join(filter(None, facts))})"
+        if described and len(", ".join([*described, text])) > width - _LABEL - len(" and 99 more"):
+            break
+        described.append(text)
     if described:
-        more = f" and {count(len(rows) - _FEW, 'more type')}" if len(rows) > _FEW else ""
-        yield f"Sub-agents: {', '.join(described)}{more}"
+        more = f" and {len(rows) - len(described)} more" if len(rows) > len(described) else ""
+        yield f"{'Sub-agents':{_LABEL}}{', '.join(described)}{more}"
+
+
+def _labelled(label: str, rows: list[tuple[str, str]], width: int) -> Iterator[str]:
+    """Each row is a start, and a text that is cut to fit."""
+    for number, (start, text) in enumerate(rows):
+        room = max(width - _LABEL - len(start), 20)
+        yield f"{'' if number else label:{_LABEL}}{start}{excerpt(text, room)}"
+
+
+def _figure(cost: dict[str, Any]) -> str:
+    return bound(f"${cost['usd']:,.2f}", complete=cost["complete"]) if cost["usd"] else ""
 
 
 def _share(counts: dict[str, Any]) -> str:

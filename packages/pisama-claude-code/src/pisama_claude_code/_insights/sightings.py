@@ -8,6 +8,7 @@ from hashlib import blake2b
 import msgspec
 
 from pisama.plugin import Span, Trace, describe, excerpt
+from pisama.plugin.commands import is_random_id
 
 
 class Place(msgspec.Struct, array_like=True, gc=False):
@@ -26,6 +27,11 @@ class Place(msgspec.Struct, array_like=True, gc=False):
     @property
     def moment(self) -> datetime | None:
         return datetime.fromtimestamp(self.time, timezone.utc) if self.time else None
+
+    @property
+    def scope(self) -> str:
+        """Empty if another session can be known to hold the same record. Else its own session."""
+        return "" if is_random_id(self.span_id) else self.session
 
 
 class Sighting(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):

@@ -19,7 +19,8 @@ _SHORT_LIFE, _LONG_LIFE = 300, 3_600
 _LEAST_REWRITE_USD = 0.5
 _LARGE = 200_000
 _LEAST_REQUESTS = 10
-_LEAST_USD, _LEAST_SHARE, _MUCH_USD = 2, 0.03, 25
+_WORTH_TELLING = ((2, 1 / 3), (5, 0.03), (25, 0))
+"""Each a sum in dollars, and the share of the project's spend that it must also reach."""
 
 
 class Rewrite(Sighting, kw_only=True):
@@ -117,13 +118,14 @@ def _usage(reply: Span) -> Usage:
     return reply.usage or Usage()
 
 
-def price_of_a_longer_life(trace: Trace) -> float:
-    """What a session would have paid more, had all that it wrote been cached for an hour."""
+def price_of_a_longer_life(trace: Trace, rewrites: list[Rewrite]) -> float:
+    """What a session would have paid more, for the writes that remain with a cache of an hour."""
+    spared = {each.at.span_id: each.tokens for each in rewrites if each.idle_seconds <= _LONG_LIFE}
     written: Counter[str | None] = Counter()
     for span in trace.spans:
         if usage := span.usage:
             short = usage.cache_creation_input_tokens - usage.cache_creation_1h_input_tokens
-            written[span.model] += short
+            written[span.model] += max(short - spared.get(span.span_id, 0), 0)
     when = trace.metadata.created_at
     return sum(
         (estimate_cost(model, Usage(0, 0, tokens, 0, tokens), when) or 0)
@@ -138,7 +140,7 @@ def idle_lessons(history: History, rewrites: list[Rewrite], longer_life: float) 
     size = compact(int(round(median(each.tokens for each in rewrites), -3)))
     short = sum(each.usd for each in rewrites if each.idle_seconds <= _LONG_LIFE)
     change = "Run `/compact` before you leave a long session, or `/clear` when you come back to it."
-    if short - longer_life > sum(each.usd for each in rewrites) / 3:
+    if short - longer_life > sum(each.usd for each in rewrites) / 2:
         change = (
             "Most of it followed pauses of under an hour: set `ENABLE_PROMPT_CACHING_1H=1`, which "
             "keeps the cache that long at a higher price for each write."
@@ -148,8 +150,8 @@ def idle_lessons(history: History, rewrites: list[Rewrite], longer_life: float) 
         "idle_cache",
         "",
         rewrites,
-        summary=f"The cache expired in {count(len(rewrites), 'pause')}, and typically {size} "
-        "tokens were written again",
+        summary=f"The cache expired in {count(len(rewrites), 'pause')}, and about {size} tokens "
+        "were written again each time",
         change=change,
         basis="The price of writing those tokens again, less that of reading them from the cache.",
         beyond="a warm cache",
@@ -178,8 +180,10 @@ def context_lessons(history: History, stretches: list[Stretch]) -> Iterator[Issu
 def without_requests(stretches: list[Stretch], seen: set[object]) -> Iterator[Stretch]:
     """A fork may share a part of a stretch, so one is added up only here. `seen` grows."""
     for stretch in stretches:
-        requests = [each for each in stretch.requests if (each.time, each.tokens) not in seen]
-        seen.update((each.time, each.tokens) for each in requests)
+        scope = stretch.at.scope
+        by_key = {(scope, each.time, each.tokens): each for each in stretch.requests}
+        requests = [each for key, each in by_key.items() if key not in seen]
+        seen.update(by_key)
         if requests:
             first, last = requests[0], requests[-1]
             said = f"the context went from {first.tokens:,} to {last.tokens:,} tokens"
@@ -195,6 +199,6 @@ def without_requests(stretches: list[Stretch], seen: set[object]) -> Iterator[St
 
 def _is_worth_telling(history: History, sightings: Sequence[Sighting]) -> bool:
     usd = sum(each.usd for each in sightings)
-    share_of_spend = _LEAST_SHARE * sum(session.usd for session in history.sessions)
-    is_much = usd >= max(_LEAST_USD, min(share_of_spend, _MUCH_USD))
+    spent = sum(session.usd for session in history.sessions)
+    is_much = any(usd >= max(least, share * spent) for least, share in _WORTH_TELLING)
     return bool(sightings) and (is_much or history.keep_all)

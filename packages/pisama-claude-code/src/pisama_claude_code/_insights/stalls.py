@@ -84,7 +84,7 @@ def lessons(history: History, stalls: list[Stall]) -> Iterator[Issue]:
         covered = sum(stall.rule in rules for stall in stalls)
         change = f"In /permissions, allow the read-only {listed}: {covered} of these calls."
     tool, times = Counter(stall.tool for stall in stalls).most_common(1)[0]
-    mostly = f" ({times} of `{tool}`)" if times > 1 else ""
+    mostly = f" ({times} of `{tool}`)" if times > max(len(stalls) / 4, 1) else ""
     yield lesson(
         history,
         "stall",
@@ -101,7 +101,7 @@ def lessons(history: History, stalls: list[Stall]) -> Iterator[Issue]:
 
 def _is_worth_telling(history: History, stalls: list[Stall]) -> bool:
     """Ten minutes in a few sessions are, and in a hundred they are not."""
-    is_habit = len(stalls) >= _LEAST_STALLS or _total(stalls) >= _MOST_SECONDS
+    is_habit = len(stalls) >= _LEAST_STALLS or _total(stalls) > _MOST_SECONDS
     return is_habit and _total(stalls) >= min(max(600, 60 * len(history.sessions)), 3_600)
 
 

@@ -14,6 +14,7 @@ _LEAST_FAILURES, _LEAST_SHARE = 3, 0.2
 _CHANGES = {
     "denied its tools": "Give it the tools that its job needs, in its `tools` list and in "
     "/permissions: in the background it cannot ask.",
+    "hit your": "Start fewer at once, or give this type a smaller model: they share your limit.",
     "API Error": "Start fewer at once, with smaller jobs, and have each write its result to a file "
     "as it goes.",
 }
@@ -77,6 +78,8 @@ def lessons(history: History, runs: list[Run]) -> Iterator[Issue]:
     for name, own in _by_type(runs).items():
         failed = [run for run in own if run.failed]
         is_often = len(failed) >= max(_LEAST_FAILURES, _LEAST_SHARE * len(own))
+        # In one session, an outage takes all that run at the time.
+        is_often = is_often and len({run.at.session for run in failed}) > 1
         if not (failed and (is_often or history.keep_all)):
             continue
         error = Counter(run.at.excerpt for run in failed).most_common(1)[0][0]

@@ -42,7 +42,7 @@ def span_fingerprints(spans: list[Span], run: int) -> list[int]:
         # Never the output tokens: a copy may have been made before they were all counted.
         size = span.usage.prompt_tokens if span.usage else 0
         known_by = f"{span.span_id} {span.name} {span.command or span.path} {size}"
-        if _is_random(span.span_id) and span.timed:
+        if is_random_id(span.span_id) and span.timed:
             key = _by_time(span.start_time, known_by)
         else:
             asked, got = describe(span)[:_COMPARED_LENGTH], span.output_text[:_COMPARED_LENGTH]
@@ -81,5 +81,6 @@ def event_fingerprints(
     return found
 
 
-def _is_random(identifier: str) -> bool:
+def is_random_id(identifier: str) -> bool:
+    """Only such an id shows that two files hold the same step."""
     return bool(_ID.fullmatch(identifier)) and len(set(identifier[-_TAIL:])) >= _LEAST_VARIETY

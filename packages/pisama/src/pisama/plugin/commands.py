@@ -8,6 +8,7 @@ from pisama._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from pisama._cli.batch import make_job, nothing_found, report, results
+    from pisama._engine.fingerprints import is_random_id
     from pisama._engine.projects import Project, Survey, notes_of, share_of
     from pisama._engine.stats import Tally
     from pisama._engine.store import cached_files
@@ -30,6 +31,7 @@ else:
         __name__,
         {
             "pisama._cli.batch": "make_job nothing_found report results",
+            "pisama._engine.fingerprints": "is_random_id",
             "pisama._engine.projects": "Project Survey notes_of share_of",
             "pisama._engine.stats": "Tally",
             "pisama._engine.store": "cached_files",
@@ -55,6 +57,7 @@ __all__ = [
     "compact",
     "count",
     "duration",
+    "is_random_id",
     "local_time",
     "make_job",
     "notes_of",
