@@ -67,7 +67,7 @@ def _print_file(
         steps = [span for span in spans if span.agent_id == agent.agent_id and is_readable(span)]
         if steps and (not marks or agent.agent_id in marks_by_agent):
             name = agent.label if agent.parent_id else trace.metadata.title
-            when = steps[0].timed and local_time(steps[0].start_time)
+            when = local_time(steps[0].start_time) if steps[0].timed else ""
             screen.paragraph(
                 " · ".join(filter(None, [when, excerpt(name or "", _TITLE)])), "", "dim"
             )

@@ -54,7 +54,7 @@ class OverviewReport:
             message = result.error["message"]
             self._errors.append(message if result.file in message else f"{result.file}: {message}")
         when = result.last_active
-        run = " · ".join(filter(None, [when and wording.local_time(when), result.title]))
+        run = " · ".join(filter(None, [wording.local_time(when) if when else "", result.title]))
         for issue in visible_issues(result, self._min_severity):
             self._issues += 1
             self._entries.append(_Entry(issue, run, when.timestamp() if when else 0))
