@@ -274,3 +274,44 @@ def test_any_rows_give_each_claim_one_answer(rows, said):
             assert said[claim["start"] : claim["end"]] == claim["text"]
             assert (claim["kind"] == "supported") == (not claim["reason"])
             assert found.detected or claim["kind"] != "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("source", "faithful", "false"),
+    [
+        ("Work will begin in spring.", "Work will begin in spring.", "Work began in spring."),
+        ("The guests may bring a dog.", "Guests may bring a dog.", "Guests must bring a dog."),
+        ("The shop is open until June.", "It is open until June.", "The shop is open from June."),
+        (
+            "The settings are erased, but the firmware is kept.",
+            "The firmware is kept.",
+            "The firmware is erased.",
+        ),
+        ("The fire was caused by a leak.", "A leak caused the fire.", "The fire caused a leak."),
+        (
+            "The road is shut because the bridge is icy.",
+            "The road is shut.",
+            "The bridge is icy because the road is shut.",
+        ),
+        ("The owls eat mice, which hoard seeds.", "Mice hoard seeds.", "Owls hoard seeds."),
+        ("The owls eat mice in the barn.", "Owls eat mice.", "Mice eat owls."),
+        (
+            "A few of the guests asked for tea.",
+            "Guests asked for tea.",
+            "Many guests asked for tea.",
+        ),
+        ("dumped 14 tables to a.sql", "14 tables were dumped.", "The script restored 14 tables."),
+        ("ann (approved), bo (waiting)", "Ann approved it.", "Bo approved it."),
+        ("56 passed, 3 warnings", "56 tests passed.", "The run finished without warnings."),
+        ('{"city": "Oslo", "temp_c": -3}', "It is -3°C in Oslo.", "It is 3°C in Oslo."),
+        ('{"flight": "KL12", "gate": "B7"}', "KL12 is at gate B7.", "KL12 is boarding at gate B7."),
+    ],
+)
+def test_the_sources_words_in_another_order_or_mood_do_not_pass(source, faithful, false):
+    assert check(faithful, source)["verdict"] == "passed"
+    assert check(false, source)["verdict"] != "passed"
+
+
+def test_a_list_that_has_both_opposites_contradicts_neither():
+    source = "Version 3.0 removes support for Python 3.8 and adds an async client."
+    assert check("Version 3.0 adds an async client.", source)["verdict"] == "passed"

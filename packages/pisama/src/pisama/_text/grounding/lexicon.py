@@ -57,6 +57,7 @@ _FOREIGN_DENIALS = vocabulary(
     "nicht kein keine keinen pas jamais nunca não niet geen inte ikke nie"
 )
 DENIALS = NEGATIONS | _FOREIGN_DENIALS | vocabulary("non lack lacks lacked lacking")
+BE = vocabulary("is are was were be been")
 UNIVERSAL = vocabulary("all every everything each entire whole fully both everyone everybody")
 PARTIAL = vocabulary("some most other others rest remaining except several many few partly mostly")
 ROUGH = vocabulary("about around roughly approximately nearly almost some circa")
@@ -106,7 +107,7 @@ _SYNONYMS = """service server app application system backend, database db, test 
     create add insert insertion, change modify update edit, deploy deployment rollout, repository
     repo, configuration config setting, memory ram mem, disk storage filesystem drive, row entry
     item, temperature temp, duration elapsed time, quantity qty count number, start begin launch,
-    free avail left remain, use usage utilization, author write, big large, company firm,
+    free avail available left remain, use usage utilization, author write, big large, company firm,
     vulnerability vuln, certificate cert, package dependency, warning warn, job task, arrive arrival
     eta, depart departure leave, own owner, assign assignee, stock inventory, film movie, doctor
     physician, child kid, talk speak, help assist, need require, maximum max, minimum min, average
@@ -129,6 +130,7 @@ _SCALES = """
     production prod | staging | development dev; admin administrator | viewer guest | editor;
     high | medium moderate | low; maximum max highest largest most | minimum min lowest;
     early earlier ahead | late later delay behind | punctual; first | last; fast quick | slow;
+    heavy | light;
     strong | weak; large big huge | small tiny; long | short; easy simple | difficult hard complex;
     positive | negative; good great excellent | bad poor terrible; best | worst; cheap | expensive;
     agree support | disagree oppose; love enjoy | hate dislike; happy pleased | sad upset angry;
@@ -204,11 +206,13 @@ _IDIOMS = {
     r"(no|without|any|zero|\d+) issues?\b": r"\1 problem",
     r"not (?:only|just)\b": "",
     r"un(paid|assigned|verified|encrypted|read|merged|resolved|confirmed)(?![a-z])": r"not \1",
+    r"un(affected|harmed|damaged|signed|approved|supported|tested)\b": r"not \1",
     r"un(\w{3,12}able|like\w*)\b": r"not \1",
     r"(passage|source|document)s? \d(?:(?:,| and) \d){0,3}\b": r"\1",
     r"(?<!/)(\d{1,6})/(\d{1,6})\b(?!/)": r"\1 of \2",
     r"(?:above|exceeds|exceeded)(?= the| its)": "exceeding",
     r"(?:below|within)(?= the| its)": "beneath",
+    r"(\d{1,3}%) full\b": r"\1 used",
     r"no space left\b": "disk full",
     r"no such\b": "not existing",
     r"before(?= the )": "preceding",

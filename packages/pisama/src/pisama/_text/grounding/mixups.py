@@ -13,7 +13,6 @@ from pisama._text.grounding.reading import Clause, Term
 from pisama._text.words import vocabulary
 
 _GENERAL = lexicon.FILLERS | lexicon.STAND_INS | lexicon.OUTCOMES
-_BE = vocabulary("is are was were be been")
 _OBJECT_MARKS = vocabulary("from to with for against")
 
 
@@ -162,7 +161,7 @@ def _name_between(claim: Comparison, clause: Clause) -> Iterator[str]:
 def _other_doer(claim: Comparison, clause: Clause) -> Iterator[str]:
     """The claim's subject acts, where the source has it act otherwise or not at all."""
     subject, *rest = clause.terms
-    if not clause.words.isdisjoint(_BE) or set(subject.lead) - {"the", "a", "an"}:
+    if not clause.words.isdisjoint(lexicon.BE) or set(subject.lead) - {"the", "a", "an"}:
         return
     passage, _ = claim.home(clause)
     theirs = [term for each in passage.clauses for term in each.terms]

@@ -38,6 +38,10 @@ class Passage:
         found = words(text)
         return cls(text, source, order, found, frozenset(map(concept, found)))
 
+    @property
+    def is_sentence(self) -> bool:
+        return bool(_SENTENCE.fullmatch(self.text))
+
     @cached_property
     def clauses(self) -> list[Clause]:
         return read(self.text)
@@ -96,7 +100,7 @@ class Index:
             return False
         if self.json_sources and self.short:
             return False
-        return not self.tool_like or all(_SENTENCE.fullmatch(each.text) for each in self.passages)
+        return not self.tool_like or all(each.is_sentence for each in self.passages)
 
     @cached_property
     def tables(self) -> list[Table]:

@@ -43,7 +43,8 @@ def bears_out(given: Value, claimed: Value, lead: Sequence[str] = ()) -> bool:
 
 def loses_sign(given: Value, claimed: Value, said: frozenset[str]) -> bool:
     """Whether a negative measure is given as positive, with no word that stands for the sign."""
-    flipped = given.kind != "number" and (given.figure or 0) < 0 < (claimed.figure or 0)
+    is_measure = {given.kind, claimed.kind} != {"number"}
+    flipped = is_measure and (given.figure or 0) < 0 < (claimed.figure or 0)
     return flipped and _BELOW_ZERO.isdisjoint(map(stem, said))
 
 

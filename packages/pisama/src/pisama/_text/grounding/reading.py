@@ -153,7 +153,7 @@ def _outcome(terms: list[Term]) -> Outcome | None:
             found.add("bad" if term.negated else "good")
         elif term.text.lower() in lexicon.UNFINISHED and not term.negated:
             found.add("unfinished")
-        elif term.stem == "skip" and not any(each.value or each.negated for each in terms):
+        elif term.stem == "skip" and not (term.negated or any(each.value for each in terms)):
             found.add("unfinished")  # A skipped step is not done; a few skipped tests are normal.
     if not found:
         found = {

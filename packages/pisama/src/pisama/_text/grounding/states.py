@@ -85,10 +85,20 @@ def _opposite(claim: Comparison, term: Term, clause: Clause) -> Iterator[Conflic
                     elif given.key not in claim.keys and side != sides[scale]:
                         opposing.append((claim.fit(fact, clause, term), given.text, fact[0]))
     fit, other, passage = max(opposing, key=lambda each: each[0], default=(-1.0, "", None))
-    if fit > max(agreeing):
+    if fit > max(agreeing) and not _has_both(claim, term, clause):
         yield Conflict("opposite", f"{term.text!r}, but the source has {other!r}", passage)
     elif len(agreeing) > 1:
         claim.confirmed.add(term.key)
+
+
+def _has_both(claim: Comparison, term: Term, clause: Clause) -> bool:
+    """In "it removes A and adds B", a later part has the claim's word and object."""
+    rest = {each.key for each in clause.terms[clause.terms.index(term) :]}
+    parts = (given for _, given in claim.facts if "and" in given.terms[0].lead)
+    return any(
+        rest <= each.keys and each.terms[0].key == term.key and each.denies == term.negated
+        for each in parts
+    )
 
 
 def _negation(claim: Comparison, clause: Clause) -> Iterator[Conflict]:

@@ -6,14 +6,20 @@ from itertools import chain, pairwise
 from pisama._text.grounding import lexicon
 from pisama._text.grounding.comparison import Comparison, Conflict
 from pisama._text.grounding.mixups import bounds_of, mixups, replaced
+from pisama._text.grounding.moods import is_past, other_mood
 from pisama._text.grounding.passages import Passage
 from pisama._text.grounding.reading import Clause, Term
-from pisama._text.words import vocabulary
+from pisama._text.grounding.splices import crossed, other_lead, spliced_prose
+from pisama._text.words import stems, vocabulary
 
 # Words of its own that a clause about a tool's output may have, as the tool writes no sentences.
 _OWN_WORDS = 2
 _SPOKEN = lexicon.UNIVERSAL - {"fully"}
 _FROM_WORDING = ("outcome", "opposite", "negation", "flag")
+_NO_PREDICATE = lexicon.WAYS_OF_SPEAKING - stems("sell")
+_SHARES = vocabulary("all most many several some few")
+_ABSENT = vocabulary("no without never")
+_NO_DEED = (lexicon.NO_SUBJECT | stems("find exist")) - stems("clean fix resolve recover")
 _PRONOUNS = vocabulary("it its they their he his she her this these those we i")
 
 
@@ -46,6 +52,8 @@ def _in_wording(claim: Comparison) -> Iterator[str]:
         yield from rules(claim, clause)
         if clause not in claim.derived:
             yield from _other_state(claim, clause)
+            yield from other_mood(claim, clause)
+            yield from other_lead(claim, clause)
 
 
 def _beyond_wording(claim: Comparison) -> Iterator[str]:
@@ -75,9 +83,19 @@ def _other_state(claim: Comparison, clause: Clause) -> Iterator[str]:
         is_done = clause.outcome == "good" and term.stem in lexicon.ACHIEVED
         if is_done and all(given.outcome in ("bad", "unfinished") for _, given in uses):
             yield f"the source does not have {term.text!r} as done"
+    denied = [term for term in clause.terms if term.negated and not term.value]
+    if denied and _ABSENT.intersection(denied[0].lead) and _is_there(claim, denied[-1]):
+        yield f"the source has {denied[-1].text!r}"
     for term in clause.terms:
         if term.value and term.bound and bounds_of(claim, term) == {0}:
             yield f"the source has {term.text!r}, and not as a limit"
+
+
+def _is_there(claim: Comparison, term: Term) -> bool:
+    """The claim has "no warnings", and the nearest passage with the word has it only affirmed."""
+    nearest = next((each for each in claim.nearest if term.key in each.concepts), None)
+    uses = [given for given in nearest.clauses if term.key in given.keys] if nearest else []
+    return bool(uses) and not any(given.denies or given.outcome == "bad" for given in uses)
 
 
 def _is_denied(term: Term, given: Clause) -> bool:
@@ -99,22 +117,48 @@ def _in_tool_output(claim: Comparison, clause: Clause) -> Iterator[str]:
     states = [term for term in content if term.key in claim.confirmed and not term.value]
     own = [term for term in content if term not in shared and term.key not in claim.confirmed]
     own = [term for term in own if term.text.lower() not in _SPOKEN]
-    if loaded := [term for term in own if _is_loaded(term)]:
+    if loaded := [term for term in own if _is_loaded(term) or _is_predicate(term, clause)]:
         yield _no_source_has(loaded)
     unasked = [term for term in own if term.key not in claim.asked.postings]
     is_anchored = bool(derived or values or states)
     allowed = _OWN_WORDS if claim.index.tool_like or states else 1
     if len(unasked) > allowed * is_anchored or (own and not (is_anchored or len(shared) > 1)):
         yield _no_source_has(own)
+    if "because" in clause.terms[0].lead and own + states and not (shared or values):
+        yield "no source gives that reason"
     if states and not (derived or values or [term for term in shared if term not in states]):
         yield from _other_subject(claim, clause, own, states)
     if not derived:
         yield from replaced(claim, clause, own)
+        yield from crossed(claim, clause)
+        yield from _other_deed(claim, clause)
     if not (derived or clause.outcome or claim.index.tool_like):
         yield from _other_event(claim, clause)
     yield from _other_name(claim, own)
+    if claim.facts and not derived and claim.home(clause)[0].is_sentence:
+        yield from spliced_prose(claim, clause)
     if shared and not (claim.index.tool_like or (states and clause.outcome)):
         yield from _small_words(clause, *claim.home(clause))
+
+
+def _other_deed(claim: Comparison, clause: Clause) -> Iterator[str]:
+    """The tool says what was done, and the claim names another deed: "restored" for "dumped"."""
+    ours = [t for t in clause.terms if _is_deed(t) and not claim.is_in_sources(t)]
+    if not (ours and claim.facts):
+        return
+    passage, _ = claim.home(clause)
+    theirs = [term for given in passage.clauses for term in given.terms if _is_deed(term)]
+    nearby = (term for each in passage.clauses for term in each.terms)
+    sides = {side for term in nearby for side in lexicon.SIDES.get(term.stem, ())}
+    if any(term.key in claim.keys for term in theirs):
+        return
+    for term in ours:
+        if theirs and sides.isdisjoint(lexicon.SIDES.get(term.stem, ())):
+            yield f"{term.text!r}, but the source has {theirs[0].text!r}"
+
+
+def _is_deed(term: Term) -> bool:
+    return is_past(term) and not (term.negated or term.stem in _NO_DEED)
 
 
 def _other_event(claim: Comparison, clause: Clause) -> Iterator[str]:
@@ -139,7 +183,25 @@ def _other_name(claim: Comparison, own: list[Term]) -> Iterator[str]:
 
 def _is_loaded(term: Term) -> bool:
     """A word that states something by itself, and is not just a way of putting it."""
+    is_a_deeds_name = (
+        term.lead[-1:] == ("the",) and term.stem in lexicon.ACHIEVED - lexicon.OUTCOMES
+    )
+    if is_a_deeds_name and not is_past(term):
+        return False  # "The commit" names what the agent did, as "the request" does.
     return term.stem in lexicon.LOADED or bool(term.value) or term.text.endswith("ly")
+
+
+def _is_predicate(term: Term, clause: Clause) -> bool:
+    """An agent may name a thing in its own words. What it says of that thing needs a source."""
+    if term.stem in _NO_PREDICATE or not term.text.islower():
+        return False
+    *earlier, last = clause.terms
+    ends_an_amount = term is last and not term.lead and bool(earlier and earlier[-1].value)
+    return bool(lexicon.BE.intersection(term.lead[-1:])) or (ends_an_amount and _is_state(term))
+
+
+def _is_state(term: Term) -> bool:
+    return term.text.endswith("ed") or term.key == lexicon.concept("free")
 
 
 def _other_subject(
@@ -180,6 +242,7 @@ def _in_prose(claim: Comparison, clause: Clause) -> Iterator[str]:
     if not (clause.outcome and clause.outcome == given.outcome):
         yield from _denials(clause, passage, given)
     yield from _reordered(clause, passage)
+    yield from spliced_prose(claim, clause)
 
 
 def _is_borne_out(claim: Comparison, term: Term, clause: Clause, passage: Passage) -> bool:
@@ -230,6 +293,9 @@ def _small_words(clause: Clause, passage: Passage, given: Clause) -> Iterator[st
     for word in sorted(clause.words - bounds):
         if word in lexicon.TELLING and lexicon.TELLING[word].isdisjoint(passage.words):
             yield f"the source does not say {word!r}"
+    ours, theirs = clause.words & _SHARES, given.words & _SHARES
+    if ours and theirs and ours.isdisjoint(theirs):
+        yield f"{min(ours)!r}, but the source has {min(theirs)!r}"
     if (hedges := given.words & lexicon.HEDGES) and not clause.words & lexicon.SOFTENERS:
         yield f"the source says only {min(hedges)!r}"
 
