@@ -1,7 +1,7 @@
 """`uv run nox` runs every check; `uv run nox -s tests-3.12 -- -k loop` runs a part.
 
-What needs a Python or a browser that this machine lacks is skipped, and named at the end. With the
-variable `CI` set, a skip is a failure.
+What needs a Python, a browser or a coding agent that this machine lacks is skipped, and named at
+the end. With the variable `CI` set, a skip is a failure.
 """
 
 import glob
@@ -105,6 +105,9 @@ def skipped(session):
         gaps.append("the tests against the models of Harbor and ATIF, which need Python 3.12")
     if not (shutil.which("chromium") or shutil.which("google-chrome")):
         gaps.append("the browser tests; they need `chromium` or `google-chrome` on PATH")
+    for program, package in (("codex", "@openai/codex"), ("gemini", "@google/gemini-cli")):
+        if not shutil.which(program):
+            gaps.append(f"the guard's tests in `{program}`; npm has it as {package}")
     for gap in gaps:
         session.warn(f"Skipped {gap}")
     if gaps:

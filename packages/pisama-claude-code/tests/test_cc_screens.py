@@ -80,6 +80,13 @@ def test_show_looks_among_the_users_sessions(tmp_path, monkeypatch):
     assert "▶    12  Bash" in pisama_cc("show", "agent-a3c0de3.jsonl:12").stdout
 
 
+def test_show_finds_what_was_last_analysed_elsewhere(many):
+    *_, result = results(pisama_cc("analyze", many, "--json", "--workers", 1))
+    issue_id = result["issues"][0]["id"]
+    assert result["file"] in pisama_cc("show", issue_id).stdout
+    assert pisama_cc("show", issue_id, "--no-cache").exit_code == 2
+
+
 def test_show_a_line_prints_the_steps_round_it(long_session):
     lines = long_session.read_text().splitlines()
     result_line = next(at for at, line in enumerate(lines, 1) if "row 10.0" in line)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pisama import TraceError
-from pisama.plugin.commands import stop
+from pisama.plugin.commands import options, stop
 
 _ISSUE_ID = re.compile(r"[\da-f]{10}")
 _WITH_LINE = re.compile(r"(.+):(\d{1,9})")
@@ -32,19 +32,20 @@ def show(
     full: Annotated[
         bool, typer.Option("--full", help="Long texts and all places, not only a part.")
     ] = False,
+    no_cache: options.NoCache = False,
 ) -> None:
     """Print the conversation round a finding, or round a line of a session."""
     from pisama_claude_code._show.lookup import find_issue, find_transcript
     from pisama_claude_code._show.printing import show_issue, show_transcript
 
-    target = target.strip()
+    target, places, cached = target.strip(), paths or [], not no_cache
     try:
         if _ISSUE_ID.fullmatch(target.lower()) and not Path(target).exists():
-            show_issue(find_issue(target.lower(), paths or []), around, full=full)
+            show_issue(find_issue(target.lower(), places, cached=cached), around, full=full)
         elif (place := _WITH_LINE.fullmatch(target)) and not Path(target).exists():
-            file = find_transcript(place[1], paths or [])
+            file = find_transcript(place[1], places, cached=cached)
             show_transcript(file, int(place[2]), around, full=full)
         else:
-            show_transcript(find_transcript(target, paths or []), None, around, full=full)
+            show_transcript(find_transcript(target, places, cached=cached), None, around, full=full)
     except TraceError as error:
         stop(error)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pisama import Issue, TraceError
-from pisama.plugin.commands import make_job, results
+from pisama.plugin.commands import cached_files, make_job, results
 from pisama_claude_code import _locate
 from pisama_claude_code._insights import Insights, take_notes
 from pisama_claude_code._reader import READER
@@ -16,10 +16,10 @@ _SHORTEST_PREFIX = 4
 _MOST_NAMED = 5
 
 
-def find_issue(issue_id: str, paths: Sequence[Path]) -> Issue:
+def find_issue(issue_id: str, paths: Sequence[Path], *, cached: bool) -> Issue:
     """A finding of one session, silenced or not, or else a lesson of a project."""
-    job = replace(make_job(None, None, None), reader=READER.name, notes=take_notes)
-    for inputs in _places(paths):
+    job = replace(make_job(None, None, None), reader=READER.name, notes=take_notes, cached=cached)
+    for inputs in _places(paths, cached=cached):
         insights = Insights((None, None))
         with closing(results(inputs, job, priced=True)) as analysed:
             for result in analysed:
@@ -34,13 +34,13 @@ def find_issue(issue_id: str, paths: Sequence[Path]) -> Issue:
     raise TraceError(f"no finding or lesson has the id {issue_id} {_where(paths)}")
 
 
-def find_transcript(name: str, paths: Sequence[Path]) -> Path:
+def find_transcript(name: str, paths: Sequence[Path], *, cached: bool) -> Path:
     """By its path, by its name as a report cites it, or by the start of that."""
     if (path := Path(name).expanduser()).is_file():
         return path
     start = stem(path).lower()
     if path.name == name and len(start) >= _SHORTEST_PREFIX:
-        for inputs in _places(paths):
+        for inputs in _places(paths, cached=cached):
             found = {
                 stem(file).lower(): file
                 for file in sorted(_transcripts(inputs), reverse=True)  # A plain copy wins.
@@ -54,13 +54,15 @@ def find_transcript(name: str, paths: Sequence[Path]) -> Path:
     raise TraceError(f"{name}: no such file, and no such session {_where(paths)}")
 
 
-def _places(paths: Sequence[Path]) -> Iterator[list[Path]]:
+def _places(paths: Sequence[Path], *, cached: bool) -> Iterator[list[Path]]:
     """Where to look, the likeliest first."""
     if paths:
         yield [path for argument in paths for path in _locate.resolve(argument)]
         return
     with suppress(TraceError):
         yield _locate.project_sessions()
+    if cached and (analysed_before := cached_files()):
+        yield analysed_before
     with suppress(TraceError):
         yield [_locate.all_projects()]
 
