@@ -1,6 +1,6 @@
-"""CPU, cores and memory of `pisama-cc analyze`, on copies of the real Claude Code sessions.
+"""CPU and memory of `pisama-cc` on real Claude Code sessions: a first run, and a second one.
 
-ccusage and claude-code-log are shown beside it if they are on PATH.
+ccusage is shown beside it if it is on PATH.
 """
 
 import json
@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,8 @@ from copies import renamed, unpacked
 
 PISAMA_CC = Path(sys.executable).with_name("pisama-cc")
 ANALYZE = [PISAMA_CC, "analyze", "--json"]
-PEERS = (["ccusage", "claude", "session", "--offline", "--json"], ["claude-code-log"])
+INSIGHTS = [PISAMA_CC, "insights", "--json"]
+CCUSAGE = ["ccusage", "claude", "session", "--offline", "--json"]
 BARE = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
@@ -36,6 +38,7 @@ wall, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_C
 print(code, used.ru_utime + used.ru_stime, wall, used.ru_maxrss * 1024 / 1e6)
 """
 _SMALL_RECORD_BYTES = 2_000
+_RUNS = ("first run", "second run")
 
 
 class Cost(NamedTuple):
@@ -59,80 +62,91 @@ def cost(command, home):
     return Cost(*map(float, figures))
 
 
-def cheapest(commands, home, rounds=3):
-    """Each command's best run. They take turns, so that a busy spell hits all alike."""
-    runs = [[cost(command, home) for command in commands] for _ in range(rounds)]
-    return [min(costs) for costs in zip(*runs, strict=True)]
-
-
 def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*.jsonl")) / 1e6
 
 
-def fill(copies, source, size):
-    """Add copies of the data set until the folder holds `size` megabytes of sessions."""
-    first = copies / "0"
-    if not first.exists():
-        for path in source.glob("*/**/*.json*"):
-            copy = first / str(path.relative_to(source)).removesuffix(".gz")
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(unpacked(path))
-    for number in range(len(list(copies.iterdir())), int(size // megabytes(first)) + 1):
-        shutil.copytree(first, copies / str(number), copy_function=os.link)
-    return megabytes(copies)
+def add_copy(source, projects, number):
+    """Each copy is a year earlier, so that its steps are counted as new ones."""
+    for path in source.glob("*/**/*.json*"):
+        project, *rest = path.relative_to(source).parts
+        copy = projects / f"{project}{'-' * number}" / "/".join(rest).removesuffix(".gz")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(unpacked(path).replace(b':"2026-', b':"%d-' % (2026 - number)))
+
+
+def first_and_second(command, home):
+    shutil.rmtree(home / ".cache" / "pisama" / "results-v1", ignore_errors=True)
+    return cost(command, home), cost(command, home)
 
 
 def run(data, published):
+    source = data / "claude-code-wild" / "projects"
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        copies = home / "copies"
-        size = fill(copies, data / "claude-code", 300)
-        _cpu(copies, home, size)
-        _beside_peers(copies / "0", home)
-
-        bare, ours = cheapest([[sys.executable, "-c", ""], [PISAMA_CC, "--help"]], home)
-        print(f"--help: {ours.cpu:.2f} s of CPU; Python alone starts in {bare.cpu:.2f} s")
-
-        size = fill(copies, data / "claude-code", 3000)
-        print(f"{size:.0f} MB: peak {cost([*ANALYZE, copies], home).megabytes:.0f} MB a process")
-        for name, longest in (("all records", sys.maxsize), ("small ones", _SMALL_RECORD_BYTES)):
-            session = one_long_session(copies / "0", home / "long.jsonl", longest)
-            size, peak = session.stat().st_size / 1e6, cost([*ANALYZE, session], home).megabytes
-            print(f"one session of {size:.0f} MB, {name}: peak {peak:.0f} MB, {peak / size:.0%}")
+        projects = home / ".claude" / "projects"
+        add_copy(source, projects, 0)
+        cpu(projects, home)
+        memory(source, projects, home)
+        shutil.rmtree(projects)
+        long_sessions(data / "claude-code", home)
 
 
-def _cpu(copies, home, size):
-    commands = [[*ANALYZE, copies], [*ANALYZE, "--workers", "1", copies]]
-    bare, *ours = cheapest([[sys.executable, "-c", BARE, copies], *commands], home)
-    print(f"{size:.0f} MB: json.loads takes {bare.cpu:.2f} s of CPU")
-    for name, used in zip(("default workers", "one worker"), ours, strict=True):
-        ratio, cores = used.cpu / bare.cpu, used.cpu / used.wall
-        print(f"pisama-cc, {name}: {ratio:.2f} times that, on {cores:.2f} cores")
+def cpu(projects, home, rounds=3):
+    """Each command's best run. They take turns, so that a busy spell hits all alike."""
+    ours = {
+        "analyze, one worker": [*ANALYZE, "--workers", "1", projects],
+        "analyze": [*ANALYZE, projects],
+        "insights": [*INSIGHTS, projects],
+    }
+    others = {
+        "json.loads": [sys.executable, "-c", BARE, projects],
+        "pisama-cc --help": [PISAMA_CC, "--help"],
+        **({"ccusage": CCUSAGE} if shutil.which(CCUSAGE[0]) else {}),
+    }
+    costs = defaultdict(list)
+    for _ in range(rounds):
+        for name, command in others.items():
+            costs[name].append(cost(command, home))
+        for name, command in ours.items():
+            for which, used in zip(_RUNS, first_and_second(command, home), strict=True):
+                costs[f"{name}, {which}"].append(used)
+    best = {name: min(each) for name, each in costs.items()}
+    print(f"{megabytes(projects):.0f} MB")
+    for name, used in best.items():
+        ratio = f"{used.cpu / best['json.loads'].cpu:.2f} times json.loads"
+        print(f"{name}: {used.cpu:.2f} s of CPU, {ratio}, peak {used.megabytes:.0f} MB")
+    for which in _RUNS:
+        ratio = best[f"insights, {which}"].cpu / best[f"analyze, {which}"].cpu
+        print(f"insights, {which}: {ratio:.2f} times analyze")
 
 
-def _beside_peers(sessions, home):
-    """On one copy, start-up included, as these tools drop records that they have seen."""
-    projects = home / ".claude" / "projects"
-    for project in sessions.glob("*/projects/*"):
-        shutil.copytree(project, projects / project.name, dirs_exist_ok=True)
-    bare, ours = cheapest([[sys.executable, "-c", BARE, projects], [*ANALYZE, projects]], home)
-    costs = {"pisama-cc": ours}
-    # Once each: claude-code-log keeps a cache, which would spare a second run its work.
-    for peer in (peer for peer in PEERS if shutil.which(peer[0])):
-        try:
-            costs[peer[0]] = cost(peer, home)
-        except subprocess.CalledProcessError as error:
-            print(f"{peer[0]}: not measured, as it ends with code {error.returncode}")
-    for name, used in costs.items():
-        ratio = f"{used.cpu / bare.cpu:.1f} times json.loads"
-        print(f"{megabytes(projects):.0f} MB, {name}: {ratio}, peak {used.megabytes:.0f} MB")
+def memory(source, projects, home):
+    for copies in (range(0), range(1, 10)):
+        for number in copies:
+            add_copy(source, projects, number)
+        for command in (ANALYZE, INSIGHTS):
+            first, second = first_and_second([*command, projects], home)
+            kept = sum(path.stat().st_size for path in home.rglob("results.sqlite")) / 1e6
+            print(
+                f"{megabytes(projects):.0f} MB, {command[1]}: peak {first.megabytes:.0f} MB a "
+                f"process; second run {second.megabytes:.0f} MB, {second.cpu:.1f} s of CPU; "
+                f"cache {kept:.0f} MB"
+            )
+
+
+def long_sessions(sessions, home):
+    for name, longest in (("all records", sys.maxsize), ("small ones", _SMALL_RECORD_BYTES)):
+        session = one_long_session(sessions, home / "long.jsonl", longest)
+        size, peak = session.stat().st_size / 1e6, cost([*ANALYZE, session], home).megabytes
+        print(f"one session of {size:.0f} MB, {name}: peak {peak:.0f} MB, {peak / size:.0%}")
 
 
 def one_long_session(sessions, target, longest, size=10**9):
     """The records of every top-level session, up to a length, again and again with new ids."""
     content = bytearray()
-    for path in sorted(sessions.rglob("*.jsonl")):
-        for line in [] if path.name.startswith("agent-") else path.read_bytes().splitlines():
+    for path in sorted(sessions.glob("*/**/*.jsonl*")):
+        for line in [] if path.name.startswith("agent-") else unpacked(path).splitlines():
             with suppress(ValueError):
                 content += line + b"\n" if len(line) < longest and json.loads(line) else b""
     with target.open("wb") as stream:
