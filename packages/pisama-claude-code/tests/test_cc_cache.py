@@ -285,7 +285,7 @@ DAMAGE = {
     "deleted": lambda path: shutil.rmtree(path.parent),
     "emptied": lambda path: path.write_bytes(b""),
     "no database": lambda path: path.write_bytes(b"junk" * 5000),
-    "cut short": lambda path: os.truncate(path, 6000),
+    "cut short": lambda path: os.truncate(path, path.stat().st_size // 2 + 100),
     "a letter flipped": flip_a_letter,
     "a table dropped": drop_a_table,
 }
@@ -319,7 +319,7 @@ def test_a_folder_that_cannot_be_made_is_harmless(folder):
     assert as_without_cache(folder)[0] == 1
 
 
-@pytest.mark.parametrize("fault", ["query_only = ON", "max_page_count = 5"])
+@pytest.mark.parametrize("fault", ["query_only = ON", "max_page_count = 1"])
 def test_a_read_only_or_full_disk_is_harmless(lead, folder, monkeypatch, fault):
     output(lead.path)
     monkeypatch.setattr(store, "_SET_UP", f"PRAGMA {fault};")
@@ -397,3 +397,31 @@ def test_a_second_run_starts_no_worker_and_imports_no_rule(folder):
     assert "import 'pisama._engine.cache'" in loaded
     for module in ("multiprocessing", "genai_prices", "tree_sitter", "pisama._detectors.claims"):
         assert f"import '{module}" not in loaded
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"usage": {"output_tokens": 10**30}},
+        {"model": "half \ud83d"},
+        {"content": "All tests pass \ud83d."},
+    ],
+)
+def test_what_cannot_be_stored_is_read_again(lead, change):
+    lead.rows[-1]["message"] |= change
+    assert output(lead.save()) == as_without_cache(lead.path)
+
+
+def test_a_fork_of_a_kept_session_is_counted_once(lead, folder):
+    for row in lead.rows:
+        if row["type"] == "assistant":
+            row["message"]["id"] = "msg_" + invent("a24", random.Random(row["uuid"]))
+    lead.save()
+    output(folder)
+    lead.user("Go on.")
+    lead.say("Going on.")
+    (folder / "fork.jsonl").write_text("".join(json.dumps(row) + "\n" for row in lead.rows))
+    assert output(folder) == as_without_cache(folder)
+    report = json.loads(output(folder)[1])
+    apart = sum(each["stats"]["cost"]["usd"] for each in report["results"])
+    assert report["summary"]["stats"]["cost"]["usd"] < apart

@@ -18,6 +18,7 @@ from pisama_claude_code._reader.records import Meta, Record
 
 _ENDING = re.compile(r"(?i)\.(?:jsonl|ndjson)(?:\.gz|\.zst)?$")
 _SESSION_ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_INNER_FOLDERS = ("subagents", "tool-results")
 _HEAD_RECORDS = 30
 _START_UP = timedelta(minutes=10)
 
@@ -79,7 +80,7 @@ def agent_files(session: Path, session_id: str, unread: list[str]) -> dict[str, 
     is_renamed = session_id != stem(session)
     if is_renamed and is_named_by_its_id(session) and _has_file_named(folder, session_id):
         return {}
-    walked = os.walk(folder / session_id / "subagents", onerror=note)
+    walked = os.walk(os.path.join(folder, session_id, "subagents"), onerror=note)
     own = sorted(Path(inner, name) for inner, _, names in walked for name in names)
     try:
         beside = _agents_beside(folder, _changed(folder)).get(session_id, [])
@@ -125,8 +126,9 @@ def is_part(source: Source) -> bool:
     """True for what is read with a session. An agent file whose session is gone stands alone."""
     if (path := source.path) is None:
         return False
-    above = path.absolute().parents
-    inner = next((each for each in above[:3] if each.name in ("subagents", "tool-results")), None)
+    whole = path.absolute()
+    names = enumerate(reversed(whole.parts[-4:-1]))
+    inner = next((whole.parents[up] for up, name in names if name in _INNER_FOLDERS), None)
     if not is_agent_file(path):
         return inner is not None and (
             path.name.lower().endswith(".meta.json")

@@ -54,6 +54,8 @@ class _App(typer.Typer):
     """A command as a process of its own."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Reading makes millions of objects and no cycles; looking for them would take most time.
+        gc.set_threshold(100_000)
         # An exception, so that workers end and half-written files go.
         earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
         try:
@@ -105,8 +107,6 @@ def new_app(description: str, version: str) -> typer.Typer:
 
     @app.callback()
     def start(_version: Annotated[bool, option] = False) -> None:
-        # Reading makes millions of objects and no cycles; looking for them would take most time.
-        gc.set_threshold(100_000)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")
 

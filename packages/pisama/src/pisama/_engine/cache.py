@@ -18,13 +18,14 @@ from pisama._engine.job import Activity, Examined, FileResult, Job
 from pisama._engine.loading import reader_named
 from pisama._engine.search import Task
 from pisama._engine.stamps import Stamp, code_stamp
-from pisama._engine.stats import Tally
 from pisama._engine.store import Store
 from pisama._model.digests import digest
 from pisama._readers.source import Reader, Source
 from pisama._text.masking import mask
 
 _T = TypeVar("_T")
+_UNFIT = (TypeError, ValueError, OverflowError)
+"""For what MessagePack cannot hold, such as half of a surrogate pair or a huge number."""
 
 
 class _Entry(msgspec.Struct, array_like=True):
@@ -98,10 +99,11 @@ class Cache:
         self._states[str(task[0])] = stamp.state
         if any(mask(part) != part for _, clue in stamp.searches for part in clue):
             return
-        for account in filter(None, (result._account for result in results)):
-            # A request without a time has the price of the day.
-            if all(step.time for step in account.steps if step.usage):
-                account.tally = Tally.of(account.steps, priced=True)
+        try:
+            for account in filter(None, (result._account for result in results)):
+                account.pack()
+        except _UNFIT:
+            return
         packed = _packed([replace(result, _view=None) for result in results], list[FileResult])
         views = _encoded([result._view for result in results])
         if not (packed and views):
@@ -156,8 +158,8 @@ def _packed(value: _T, shape: type[_T]) -> msgspec.Raw | None:
 def _encoded(value: object) -> msgspec.Raw | None:
     try:
         return msgspec.Raw(msgpack.encode(value))
-    except (TypeError, ValueError, OverflowError):
-        return None  # Such as half of a surrogate pair, or a number of over 64 bits.
+    except _UNFIT:
+        return None
 
 
 def _decoded(packed: bytes | msgspec.Raw | None, shape: type[_T]) -> _T | None:

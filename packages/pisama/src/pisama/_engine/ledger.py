@@ -9,23 +9,25 @@ import pickle
 import sqlite3
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain, starmap
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import structs
 
 from pisama._engine.job import FileResult
-from pisama._engine.stats import Step, Tally
+from pisama._engine.stats import Mark, Step, Tally
 from pisama._model import Issue, Level
 
 _CACHE_KIB = 8_000
-_SPOOL_BYTES = 2_000_000
+_RESULTS_IN_MEMORY, _SPOOL_BYTES = 200, 2_000_000
 _FEW_RESULTS = 100
 """So few take little time, and wait for the next folder too."""
 _KEYS_A_QUERY, _ROWS_A_STATEMENT = 500, 32
+_key_of = itemgetter(0)
 
 
 def counted_once(
@@ -56,18 +58,23 @@ class _Waiting:
 
     def __init__(self) -> None:
         self.count = 0
+        self._first: list[tuple[FileResult, int]] = []
         self._spool = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
 
     def add(self, result: FileResult, number: int) -> None:
-        pickle.dump((result, number), self._spool)
+        if self.count < _RESULTS_IN_MEMORY:
+            self._first.append((result, number))
+        else:
+            pickle.dump((result, number), self._spool)
         self.count += 1
 
     def release(self) -> Iterator[tuple[FileResult, int]]:
+        yield from self._first
         self._spool.seek(0)
-        for _ in range(self.count):
+        for _ in range(self.count - len(self._first)):
             yield pickle.load(self._spool)
         self._spool.seek(0)
-        self.count = 0
+        self.count, self._first = 0, []
 
     def close(self) -> None:
         self._spool.close()
@@ -123,7 +130,7 @@ class _Ledger:
         # With no name it is a temporary database, which goes to disk once it outgrows its cache.
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        self._db.execute("CREATE TABLE steps (key INTEGER PRIMARY KEY, run, errors, output REAL)")
+        self._db.execute("CREATE TABLE steps (run, key INTEGER PRIMARY KEY, errors, output REAL)")
 
     def close(self) -> None:
         self._db.close()
@@ -131,24 +138,24 @@ class _Ledger:
     def enter(self, result: FileResult, number: int) -> None:
         """Price a result, and find what it adds to the whole."""
         account = result._account
-        steps = account.steps if account else []
-        kept = account.tally if account and self._priced else None
-        tally = kept or Tally.of(steps, priced=self._priced)
+        tally = account.tally(priced=self._priced) if account else Tally.of([], priced=self._priced)
         result.stats = tally.to_dict(usage_complete=result.usage_complete)
         result._share = tally
         for place, agent in enumerate(result.agents if self._priced else ()):
             agent.cost = tally.cost_of_agent(place, usage_complete=agent.complete)
         if not account:
             return
-        result._account = replace(account, steps=[], tally=None)
-        run = self._runs[number] = _Run(result.file, result.trace_id, len(steps), len(steps))
-        first = self._by_content.setdefault(hash(tuple(step.key for step in steps)), run)
+        result._account = replace(account, steps=[], packed=None)
+        marks = account.marks()
+        run = self._runs[number] = _Run(result.file, result.trace_id, len(marks), len(marks))
+        first = self._by_content.setdefault(hash(tuple(map(_key_of, marks))), run)
         run.twin = None if first is run else first
         try:
-            seen = self._record(steps, number)
+            seen = self._record(marks, number)
         except sqlite3.OperationalError as error:
             raise OSError(None, str(error), tempfile.gettempdir()) from None
         if seen:
+            steps = account.all_steps()
             repeated = [_as_seen(step, seen[step.key]) for step in steps if step.key in seen]
             tally.add(Tally.of(repeated, priced=self._priced), times=-1)
             run.own_steps -= len(repeated)
@@ -160,35 +167,35 @@ class _Ledger:
                 self._tellings[event].append(_Telling(run, issue.id, issue.severity, is_silenced))
                 self._chosen.pop(event, None)
 
-    def _record(self, steps: list[Step], number: int) -> dict[int, _Seen]:
+    def _record(self, marks: list[Mark], number: int) -> dict[int, _Seen]:
         """Store a run's steps, and give those that earlier runs hold."""
-        rows = [(step.key, number, int(step.errors), float(_output(step))) for step in steps]
-        if self._insert(rows) == len(rows):
+        if self._insert(marks, number) == len(marks):
             return {}
         seen = {}
-        for start in range(0, len(steps), _KEYS_A_QUERY):
-            keys = [step.key for step in steps[start : start + _KEYS_A_QUERY]]
+        for start in range(0, len(marks), _KEYS_A_QUERY):
+            keys = [*map(_key_of, marks[start : start + _KEYS_A_QUERY])]
             query = f"SELECT * FROM steps WHERE key IN ({','.join('?' * len(keys))})"
-            for key, run, errors, output in self._db.execute(query, keys):
+            for run, key, errors, output in self._db.execute(query, keys):
                 if run != number:
                     seen[key] = _Seen(run, errors, int(output))
         # An earlier copy may have been made before a call's result or a reply's last token.
         grown = [
             (errors, output, key)
-            for key, _, errors, output in rows
+            for key, errors, output in marks
             if key in seen and (errors > seen[key].errors or output > seen[key].output_tokens)
         ]
         update = "UPDATE steps SET errors = max(errors, ?), output = max(output, ?) WHERE key = ?"
         self._db.executemany(update, grown)
         return seen
 
-    def _insert(self, rows: Sequence[tuple[int, int, int, float]]) -> int:
+    def _insert(self, marks: list[Mark], number: int) -> int:
         """How many were new. Many in one statement take half the time of `executemany`."""
         added = 0
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            some = rows[start : start + _ROWS_A_STATEMENT]
-            statement = f"INSERT OR IGNORE INTO steps VALUES {','.join(['(?,?,?,?)'] * len(some))}"
-            added += self._db.execute(statement, [*chain.from_iterable(some)]).rowcount
+        for start in range(0, len(marks), _ROWS_A_STATEMENT):
+            some = marks[start : start + _ROWS_A_STATEMENT]
+            rows = ",".join(["(?, ?, ?)"] * len(some))
+            statement = f"INSERT OR IGNORE INTO steps SELECT ?, * FROM (VALUES {rows})"
+            added += self._db.execute(statement, [number, *chain.from_iterable(some)]).rowcount
         return added
 
     def _relate(self, run: _Run, shared: Counter[int]) -> None:
@@ -244,10 +251,6 @@ def _graver_than_told(telling: _Telling) -> tuple[bool, Level, bool]:
 
 def _pointer(issue: Issue, reporter: _Telling) -> dict[str, str]:
     return {"type": issue.type, "id": reporter.issue_id, "file": reporter.run.file}
-
-
-def _output(step: Step) -> int:
-    return step.usage.output_tokens if step.usage else 0
 
 
 def _as_seen(step: Step, seen: _Seen) -> Step:

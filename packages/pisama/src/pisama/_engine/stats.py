@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec import msgpack
 
 from pisama._engine.fingerprints import (
     event_fingerprints,
@@ -19,6 +20,9 @@ from pisama._text.masking import mask
 
 _UNSUCCESSFUL = (SpanStatus.ERROR, SpanStatus.TIMEOUT, SpanStatus.BLOCKED, SpanStatus.CANCELLED)
 _DECIMALS = 6
+
+Mark = tuple[int, int, float]
+"""A step's key, errors and output tokens. The last two may be higher in a later copy."""
 
 
 class Step(msgspec.Struct, gc=False, array_like=True):
@@ -45,8 +49,37 @@ class Account:
     """The fingerprint of each issue's event, by the issue's id."""
     has_forks: bool
     """Its host forks a run by copying its history, with the ids and times, to another file."""
-    tally: "Tally | None" = None
-    """Priced, where the cache has kept it."""
+    packed: "_Packed | None" = None
+    """In place of `steps`, in the cache."""
+
+    def all_steps(self) -> list[Step]:
+        return msgpack.decode(self.packed.steps, type=list[Step]) if self.packed else self.steps
+
+    def marks(self) -> list[Mark]:
+        if self.packed:
+            return self.packed.marks
+        return [
+            (step.key, int(step.errors), float(step.usage.output_tokens if step.usage else 0))
+            for step in self.steps
+        ]
+
+    def tally(self, *, priced: bool) -> "Tally":
+        kept = self.packed.tally if self.packed and priced else None
+        return kept or Tally.of(self.all_steps(), priced=priced)
+
+    def pack(self) -> None:
+        """Work out what each batch needs. Then only a history that repeats needs its steps."""
+        steps = msgpack.encode(self.steps)
+        # A request without a time has the price of the day.
+        is_dated = all(step.time for step in self.steps if step.usage)
+        tally = self.tally(priced=True) if is_dated else None
+        self.packed, self.steps = _Packed(steps, self.marks(), tally), []
+
+
+class _Packed(msgspec.Struct, array_like=True):
+    steps: bytes
+    marks: list[Mark]
+    tally: "Tally | None"
 
 
 @dataclass

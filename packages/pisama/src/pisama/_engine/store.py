@@ -25,6 +25,7 @@ PRAGMA cache_size = -500;
 """
 # Two tables, so that noting a use does not write the value again.
 _CREATE = """
+PRAGMA page_size = 16384;
 PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, checksum, value);
