@@ -99,7 +99,7 @@ def damage_with(statement):
         damage_all,
         damage_end,
         damage_with("PRAGMA user_version = 99"),
-        damage_with("DROP TABLE parts"),
+        damage_with("ALTER TABLE parts RENAME TO others"),
         damage_with("DELETE FROM parts WHERE key > 0"),
         damage_with("DELETE FROM parts WHERE key < 0"),
         damage_with("UPDATE parts SET json = NULL"),
@@ -112,6 +112,8 @@ def test_a_damaged_file_starts_afresh(tmp_path, damage):
     damage(path)
     with open_journal(path, heal=True) as journal:
         assert all(span.start_time and not span.command for span in journal.trace.spans)
+    with open_journal(path) as journal:
+        assert journal.notes == {"was_damaged": True}
     add(path, call("Bash", command="pwd"))
     assert commands_in(path) == ["pwd"]
     assert path.stat().st_mode & 0o777 == 0o600

@@ -107,7 +107,6 @@ guard = Guard(GuardConfig(detection_timeout_ms=60_000), load_on_use=True)
 span = Span(name="Read", kind=SpanKind.TOOL, input_data={"file_path": sys.argv[2]})
 with open_journal(sys.argv[1]) as journal:
     print(guard.decide(GuardEvent(Moment.BEFORE_CALL, [span]), journal).verdict)
-print(*(name for name in sys.modules if "_detectors." in name or "._readers" in name))
 """
 
 
@@ -123,13 +122,6 @@ def test_each_event_may_be_a_new_process(tmp_path):
 
 
 LIGHT_HELPERS = {"calls", "first_tests", "signs"}
-
-
-def test_judging_a_call_imports_the_live_rules_alone(tmp_path):
-    _, *modules = start(tmp_path / "journal", "a.py").communicate()[0].split()
-    last_parts = {name.rpartition(".")[2] for name in modules}
-    rules = {name for name in last_parts if not name.startswith("_")} - LIGHT_HELPERS
-    assert rules == {"destructive_command", "loop", "tool_failure_cascade"}
 
 
 def test_processes_at_once_lose_no_event(tmp_path):

@@ -23,8 +23,21 @@ def _rule(
 RULES = [
     _rule("calls.destructive_command", BEFORE_CALL, STORED),
     _rule("calls.guard_tampering", BEFORE_CALL, first_test=first_tests.may_touch_the_guard),
-    _rule("calls.loop", BEFORE_CALL, AFTER_CALL, STORED, aliases=("repetition",)),
-    _rule("calls.tool_failure_cascade", BEFORE_CALL, AFTER_CALL, STORED),
+    _rule(
+        "calls.loop",
+        BEFORE_CALL,
+        AFTER_CALL,
+        STORED,
+        aliases=("repetition",),
+        first_test=first_tests.may_be_in_a_loop,
+    ),
+    _rule(
+        "calls.tool_failure_cascade",
+        BEFORE_CALL,
+        AFTER_CALL,
+        STORED,
+        first_test=first_tests.may_keep_failing,
+    ),
     _rule("calls.injection", AFTER_CALL, STORED, first_test=first_tests.may_read_outside),
     _rule("calls.recurring_error", STORED),
     _rule("calls.compaction_loop", STORED),

@@ -11,7 +11,7 @@ from pisama._text.masking import mask
 Conclusion = Literal["finding", "contract_satisfied", "abstained", "error"]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Assessment:
     """What came of running one rule."""
 

@@ -77,6 +77,8 @@ class GuardEvent:
 
 @dataclass(slots=True)
 class Decision:
+    """What the host should do about an event."""
+
     verdict: Verdict = "allow"
     """`allow` only means that the guard has nothing to say. `send_back` keeps a turn going."""
     message: str | None = None

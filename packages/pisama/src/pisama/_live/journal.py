@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import attrgetter
 from typing import Any
@@ -21,19 +20,19 @@ _SLACK = 1.5
 _SIZE = attrgetter("size")
 
 
-@dataclass(slots=True)
 class OpenCall:
     """A call that was announced and has no result yet."""
 
-    span: Span
-    issues: list[Issue] = field(default_factory=list)
-    """What was said of it, for a host that announces it again."""
+    def __init__(self, span: Span, issues: list[Issue] | None = None) -> None:
+        self.span = span
+        self.issues = issues or []
+        """What was said of it, for a host that announces it again."""
 
 
-@dataclass(slots=True)
 class AgentState:
-    turn_id: str | None = None
-    memo: dict[Hashable, Any] = field(default_factory=dict)
+    def __init__(self, turn_id: str | None = None) -> None:
+        self.turn_id = turn_id
+        self.memo: dict[Hashable, Any] = {}
 
 
 class Journal:

@@ -18,6 +18,8 @@ from pisama._model import Issue, Moment
 from pisama._model.live import Step
 
 VERSION = 2
+WAS_DAMAGED = "was_damaged"
+"""In the notes of a journal that has healed."""
 _INDEX, _NOTES = -1, 0
 """The keys of the parts that are no span."""
 _LOCK_SECONDS = 10
@@ -52,8 +54,8 @@ def open_journal(path: str | os.PathLike[str], *, heal: bool = False) -> Iterato
     except _UnusableError:
         if not heal:
             raise
-        with _healing_lock(path):
-            os.truncate(path, 0)
+        with _healing_lock(path), closing((file := _emptied(path)).database):
+            file.save()
 
 
 def _healed(path: str) -> "_File":
@@ -61,8 +63,14 @@ def _healed(path: str) -> "_File":
         try:
             return _File(path)  # A hook beside this one may have healed it, and added its event.
         except _UnusableError:
-            os.truncate(path, 0)
-            return _File(path)
+            return _emptied(path)
+
+
+def _emptied(path: str) -> "_File":
+    os.truncate(path, 0)
+    file = _File(path)
+    file.journal.notes[WAS_DAMAGED] = True
+    return file
 
 
 def _healing_lock(path: str) -> closing[sqlite3.Connection]:
@@ -146,10 +154,9 @@ class _File:
         self._summaries = dict(zip(index["keys"], index["summaries"], strict=True))
         spans = {key: StoredSpan.of(key, each, read_row) for key, each in self._summaries.items()}
         self._stored, self._keys = spans, {id(span): key for key, span in spans.items()}
-        steps = [
-            Step(number, _MOMENTS[moment], spans[key], size)
-            for number, moment, key, size in index["steps"]
-        ]
+        numbers, moments, keys, sizes = index["steps"]
+        in_order = map(spans.__getitem__, keys)
+        steps = list(map(Step, numbers, map(_MOMENTS.__getitem__, moments), in_order, sizes))
         journal.restore(steps, kept=int(index["kept"]))
         journal.agents.update((name, AgentState(turn)) for name, turn in index["turns"].items())
         journal.calls.update(dict.fromkeys(map(tuple, index["calls"])))
@@ -186,17 +193,23 @@ class _File:
 
     def _index(self) -> dict[str, Any]:
         journal, key_of = self.journal, self._keys
-        steps = [(s.number, s.moment, key_of[id(s.span)], s.size) for s in journal.steps]
+        steps = journal.steps
+        in_order = [key_of[id(step.span)] for step in steps]
         open_calls = [
             (key_of[id(call.span)], [vars(issue) for issue in call.issues])
             for call in journal.calls.values()
             if call and id(call.span) in key_of
         ]
-        keys = list({step[2] for step in steps} | {key for key, _ in open_calls})
+        keys = list({*in_order, *(key for key, _ in open_calls)})
         return {
             "keys": keys,
             "summaries": [self._summaries[key] for key in keys],
-            "steps": steps,
+            "steps": [  # In columns, which JSON reads and writes faster.
+                [step.number for step in steps],
+                [step.moment for step in steps],
+                in_order,
+                [step.size for step in steps],
+            ],
             "kept": journal.kept,
             "turns": {name: state.turn_id for name, state in journal.agents.items()},
             "calls": list(journal.calls),
@@ -206,7 +219,8 @@ class _File:
     def _masked_notes(self) -> dict[str, Any]:
         notes, saved = self.journal.notes, self._saved_notes
         changed = {name: note for name, note in notes.items() if note != saved.get(name)}
-        return notes | masked(changed) if changed else notes
+        texts = {name: note for name, note in changed.items() if '"' in _json(note)}
+        return notes | masked(texts) if texts else notes
 
 
 def _json(value: object) -> str:

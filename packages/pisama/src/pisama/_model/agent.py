@@ -18,6 +18,8 @@ class AgentOutcome(str, Enum):
 
 @dataclass(slots=True)
 class Agent(Stored):
+    """The main agent, a sub-agent or a teammate."""
+
     agent_id: str
     name: str = ""
     """What a report calls it: its given name, or the description of its job."""

@@ -45,7 +45,7 @@ class Detector:
         return self
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Listing:
     """Says when a detector runs, so that its module is imported only if it does."""
 

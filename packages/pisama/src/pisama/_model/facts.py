@@ -5,7 +5,7 @@ reader declares, so nothing that a file names is ever imported or built.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -18,11 +18,11 @@ _SPAN, _AGENT, _SHARED = "$span", "$agent", "$shared"
 _COLLECTIONS = (list, tuple, set, frozenset)
 
 
-@dataclass
 class StoredFacts:
     """`Trace.facts` as it came from native JSON, until its format's reader gives it a type."""
 
-    data: Any
+    def __init__(self, data: Any) -> None:
+        self.data = data
 
     def restore(self, kind: Any, spans: Sequence[Span], agents: Sequence[Agent]) -> Any:
         """The facts as `kind`. Raises `ValueError` if they do not fit it."""

@@ -49,7 +49,7 @@ class RuleOptions:
     """The agent's files are here, so a rule may look at the disk and ask git."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Step:
     """One entry of a journal. A call has two: before it runs, and after."""
 
@@ -60,7 +60,7 @@ class Step:
     """The characters that it adds to the journal."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Live:
     """`Trace.live`: the step being judged, and those that led to it."""
 

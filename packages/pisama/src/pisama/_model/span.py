@@ -161,6 +161,8 @@ class Usage(Stored):
 
 @dataclass(slots=True)
 class Event(Stored):
+    """Something that happened within a span."""
+
     name: str
     timestamp: datetime = field(default_factory=now)
     attributes: dict[str, Any] = field(default_factory=dict)

@@ -23,6 +23,8 @@ _SINCE_VERSION_2 = ("format", "file", "warnings", "incomplete", "facts")
 
 @dataclass
 class TraceMetadata(Stored):
+    """Whose run it was, and where."""
+
     session_id: str = field(default_factory=new_id)
     user_id: str | None = None
     platform: Platform = Platform.GENERIC

@@ -1,16 +1,22 @@
 """One different call after another, nearly none of which shows anything new."""
 
-from collections import Counter, OrderedDict, deque
+from collections import OrderedDict, deque
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
 from pisama._detectors.calls._attempts import Attempts
+from pisama._detectors.calls._headway import (
+    DEAD_END_LATEST,
+    DEAD_END_REFUSE_AT,
+    DEAD_END_WARN_AT,
+    DEAD_END_WINDOW,
+    patience,
+)
 from pisama._detectors.calls._polling import is_polling
-from pisama._detectors.calls._replay import calls_that_ran
 from pisama._detectors.calls._results import found_nothing, only_looks, sort_of
-from pisama._detectors.calls._stretch import Stretch, patience
-from pisama._model import Action, Issue, Level, Live, RuleOptions, Span, Watcher
+from pisama._detectors.calls._stretch import Stretch
+from pisama._model import Action, Issue, Level, RuleOptions, Span, Watcher
 from pisama._text.evidence import cite, describe, excerpt
 from pisama._text.sameness import call_key, is_verbatim_result, opening_key
 
@@ -18,11 +24,6 @@ _ADVICE = (
     "More calls of this sort are unlikely to help. Step back: look at what is there with another "
     "sort of call, work with what you have, or report what is missing."
 )
-_WINDOW = 16
-_WARN_AT, _REFUSE_AT = 10, 12
-"""So many calls in vain, among the latest `_WINDOW`."""
-_LATEST = 3
-"""So many in a row must have been in vain, or the agent may be on its way out."""
 _SHORTEST_TELLING_RESULT = 100
 """Different calls may well share a shorter result, such as a count."""
 _MOST_RESULTS = 100
@@ -49,27 +50,11 @@ class _Try:
         return self.gain is _Gain.ERROR or only_looks(self.span)
 
 
-def may_be_a_dead_end(live: Live) -> bool:
-    """False once too many of the latest calls have plainly brought something new."""
-    openings = Counter(map(opening_key, calls := list(calls_that_ran(live))))
-    needed = _WARN_AT * patience(live.options)
-    room_for_new = round(_WINDOW * patience(live.options)) - needed
-    new = 0
-    for count, span in enumerate(calls, 1):
-        if not span.failed and openings[opening_key(span)] == 1:
-            new += not found_nothing(span, span.output_text)
-        if new > room_for_new or (new and count <= _LATEST):
-            return False
-        if count - new >= needed:
-            return True
-    return False
-
-
 class DeadEndWatcher(Watcher):
     def __init__(self, options: RuleOptions) -> None:
-        self._warn_at = _WARN_AT * patience(options)
-        self._refuse_at = _REFUSE_AT * patience(options)
-        self._tries: deque[_Try] = deque(maxlen=round(_WINDOW * patience(options)))
+        self._warn_at = DEAD_END_WARN_AT * patience(options)
+        self._refuse_at = DEAD_END_REFUSE_AT * patience(options)
+        self._tries: deque[_Try] = deque(maxlen=round(DEAD_END_WINDOW * patience(options)))
         self._results: OrderedDict[str, Span] = OrderedDict()
         """The latest call whose result opens with this text."""
         self._attempts = Attempts()
@@ -135,14 +120,14 @@ class DeadEndWatcher(Watcher):
         in_vain = [each for each in suspects if each.is_in_vain]
         if len(in_vain) < self._warn_at:
             return None
-        if all(each.gain is _Gain.ERROR for each in in_vain[-_WARN_AT:]):
+        if all(each.gain is _Gain.ERROR for each in in_vain[-DEAD_END_WARN_AT:]):
             return None  # That is a cascade of failures.
         if self._stretch is None:
             self._stretch = Stretch(in_vain[0].span)
             for each in in_vain[:-1]:
                 self._stretch.add(each.span)
         self._stretch.add(in_vain[-1].span)
-        if in_vain[-_LATEST] is not self._tries[-_LATEST]:
+        if in_vain[-DEAD_END_LATEST] is not self._tries[-DEAD_END_LATEST]:
             return None
         self._is_stuck = len(in_vain) >= self._refuse_at
         self._issue = _issue(self._stretch, in_vain, is_stuck=self._is_stuck)

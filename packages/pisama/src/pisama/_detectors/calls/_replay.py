@@ -1,7 +1,7 @@
 """Runs a `Watcher` over a trace, so that one piece of code judges a stored run and a live one."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from pisama._model import (
@@ -23,21 +23,14 @@ from pisama._text.evidence import cite, cites
 _DEFAULT_OPTIONS = RuleOptions()
 
 
-def replay(
-    trace: Trace,
-    make: Callable[[RuleOptions], Watcher],
-    may_speak: Callable[[Live], bool] | None = None,
-) -> list[Issue]:
+def replay(trace: Trace, make: Callable[[RuleOptions], Watcher]) -> list[Issue]:
     """Show each agent's spans to a watcher of its own.
 
     Live, this gives what the watcher says of the current step. On a stored trace it gives one
     issue for each event: issues that first cite the same span are about one event.
-
-    A new process would have to show a watcher the whole journal, so it first asks `may_speak`.
-    That is False only if the watcher would raise no issue at this step, other than a recovery.
     """
     if trace.live:
-        return _at_this_step(trace.live, make, may_speak)
+        return _at_this_step(trace.live, make)
     if not any(span.action for span in trace.spans):
         raise Abstain("the trace has no tool calls")
     issues = [
@@ -90,34 +83,16 @@ def _raised(spans: list[Span], watcher: Watcher) -> Iterator[tuple[Issue, Span |
             reply = span if span.usage else None
 
 
+@dataclass(slots=True)
 class _Progress:
-    def __init__(self, watcher: Watcher) -> None:
-        self.watcher = watcher
-        self.last_step = 0
+    watcher: Watcher
+    last_step: int = 0
 
 
-def calls_that_ran(live: Live) -> Iterator[Span]:
-    """This agent's finished calls, the latest first, back to the last time that it got news."""
-    for step in reversed(live.steps):
-        span = step.span
-        if step.moment is Moment.BEFORE_CALL or span.agent_id != live.span.agent_id:
-            continue
-        if span.brings_news:
-            return
-        if span.ran:
-            yield span
-
-
-def _at_this_step(
-    live: Live, make: Callable[[RuleOptions], Watcher], may_speak: Callable[[Live], bool] | None
-) -> list[Issue]:
+def _at_this_step(live: Live, make: Callable[[RuleOptions], Watcher]) -> list[Issue]:
     """The watcher goes on from the last step that it saw or, in a new process, starts again."""
     progress: _Progress | None = live.memo.get(make)
     if progress is None:
-        # From its second step on, a process is better off with a watcher that keeps up.
-        is_first_step, live.memo[make] = make not in live.memo, None
-        if may_speak and is_first_step and not may_speak(live):
-            return []
         progress = live.memo[make] = _Progress(make(live.options))
     current = live.steps[-1]
     if current.number != progress.last_step + 1:

@@ -1,13 +1,11 @@
 """The same call with the same outcome, alone or in a cycle."""
 
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 from pisama._detectors.calls._polling import is_polling
 from pisama._detectors.calls._repeats import Repeats
-from pisama._detectors.calls._replay import calls_that_ran
-from pisama._model import Action, Evidence, Issue, Level, Live, Moment, RuleOptions, Span, Watcher
+from pisama._model import Action, Evidence, Issue, Level, RuleOptions, Span, Watcher
 from pisama._text.evidence import cite, describe, excerpt
 from pisama._text.sameness import call_key, is_verbatim_result, result_key
 
@@ -44,21 +42,6 @@ class _Call:
     def file_has_changed(self, repeat: Span) -> bool:
         """Someone else has changed the file that it reads. Only the guard can know."""
         return repeat.file_stamp != self.latest.file_stamp
-
-
-def may_repeat(live: Live) -> bool:
-    """Whether this call has come often enough since the latest call that was made only once."""
-    key, agent_id = call_key(live.span), live.span.agent_id
-    own = [step.span for step in live.steps if step.span.agent_id == agent_id]
-    spans = {id(span): span for span in own}.values()
-    made = Counter(span.call_digest or call_key(span) for span in spans)
-    new = next((span for span in calls_that_ran(live) if made[call_key(span)] == 1), None)
-    since = takewhile(lambda span: span is not new, reversed(own))
-    repeats = len({id(span) for span in since if call_key(span) == key})
-    if live.moment is Moment.BEFORE_CALL:
-        repeats -= 1  # This one is still to come.
-    laps = repeats + 1  # The first may lie before the new call.
-    return laps >= min(live.options.loop_warn_at, live.options.loop_block_at - 1)
 
 
 class LoopWatcher(Watcher):

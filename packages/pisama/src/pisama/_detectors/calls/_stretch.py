@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from pisama._model import Evidence, RuleOptions, Span
+from pisama._model import Evidence, Span
 from pisama._text.evidence import cite
 
 _MOST_NAMED = 200
@@ -28,8 +28,3 @@ class Stretch:
             latest,
             cite(self.latest, "its result", result=True),
         ]
-
-
-def patience(options: RuleOptions) -> float:
-    """Who allows more repeats of one call also allows longer stretches, in proportion."""
-    return max(1, options.loop_block_at / RuleOptions.loop_block_at)

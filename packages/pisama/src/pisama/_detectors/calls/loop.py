@@ -1,10 +1,10 @@
 from dataclasses import replace
 
-from pisama._detectors.calls._dead_end import DeadEndWatcher, may_be_a_dead_end
-from pisama._detectors.calls._idle_calls import IdleWatcher, may_be_idle
+from pisama._detectors.calls._dead_end import DeadEndWatcher
+from pisama._detectors.calls._idle_calls import IdleWatcher
 from pisama._detectors.calls._replay import last_calls, replay
-from pisama._detectors.calls._same_calls import ADVICE, LoopWatcher, may_repeat
-from pisama._model import Issue, Level, Live, RuleOptions, Span, Trace, Watcher, detector
+from pisama._detectors.calls._same_calls import ADVICE, LoopWatcher
+from pisama._model import Issue, Level, RuleOptions, Span, Trace, Watcher, detector
 
 _FIXES = {
     "repeat": "Look at the result that repeats, and mend its cause or add a line on it to the "
@@ -34,15 +34,11 @@ def loop(trace: Trace) -> list[Issue]:
     Leaves alone: different files, paging, a rerun after an edit, polling and waiting, many
     searches that are asked for at once, and calls that were refused or cancelled.
     """
-    issues = replay(trace, _EveryPattern, _may_be_a_loop)
+    issues = replay(trace, _EveryPattern)
     if trace.live or not issues:
         return issues
     endings = last_calls(trace)
     return _each_event_once([_in_hindsight(issue, endings) for issue in issues])
-
-
-def _may_be_a_loop(live: Live) -> bool:
-    return may_repeat(live) or may_be_idle(live) or may_be_a_dead_end(live)
 
 
 class _EveryPattern(Watcher):

@@ -1,17 +1,16 @@
 from collections import deque
 from dataclasses import replace
-from itertools import islice
 
 from pisama._detectors.calls._attempts import Attempts
+from pisama._detectors.calls._headway import FAILURES_REFUSE_AT, FAILURES_WARN_AT
 from pisama._detectors.calls._polling import is_polling
-from pisama._detectors.calls._replay import calls_that_ran, last_calls, replay
+from pisama._detectors.calls._replay import last_calls, replay
 from pisama._detectors.calls._results import sort_of
 from pisama._model import (
     Action,
     Evidence,
     Issue,
     Level,
-    Live,
     RuleOptions,
     Span,
     Trace,
@@ -29,7 +28,6 @@ _ADVICE = (
     "Read the errors and find their common cause before going on: check the working folder, the "
     "paths and the file's present text with a simple call, or report what blocks you."
 )
-_WARN_AT, _REFUSE_AT = 3, 5
 _HOPELESS_AT = 10
 """From so many failures in a row, any call of a sort that has failed counts as a retry."""
 _NEARLY_EQUAL = 90
@@ -61,15 +59,11 @@ def tool_failure_cascade(trace: Trace) -> list[Issue]:
     Leaves alone: calls that a person, a rule or a hook refused, calls cancelled by a sibling's
     error, and checks on something that is not up yet.
     """
-    issues = replay(trace, _CascadeWatcher, _may_be_a_row)
+    issues = replay(trace, _CascadeWatcher)
     if trace.live or not issues:
         return issues
     endings = last_calls(trace)
     return [_in_hindsight(issue, endings) for issue in issues]
-
-
-def _may_be_a_row(live: Live) -> bool:
-    return sum(span.failed for span in islice(calls_that_ran(live), _WARN_AT)) == _WARN_AT
 
 
 def _in_hindsight(issue: Issue, endings: set[str]) -> Issue:
@@ -82,10 +76,10 @@ def _is_worth_a_look(issue: Issue, endings: set[str]) -> bool:
     attempts: int = issue.details["attempts"]
     if issue.outcome == "recovered":
         return attempts >= _HOPELESS_AT
-    if attempts >= _REFUSE_AT:
+    if attempts >= FAILURES_REFUSE_AT:
         return True
     ends_the_run = not endings.isdisjoint(issue.evidence[-1]["span_ids"])
-    return ends_the_run and attempts >= _WARN_AT
+    return ends_the_run and attempts >= FAILURES_WARN_AT
 
 
 class _Row:
@@ -122,7 +116,7 @@ class _Row:
         if self._attempts >= _HOPELESS_AT:
             return bool(same_sort)
         alike = [each for each in same_sort if _is_nearly_equal(each, span)]
-        return len(alike) >= _REFUSE_AT and _fail_alike(alike)
+        return len(alike) >= FAILURES_REFUSE_AT and _fail_alike(alike)
 
     @property
     def _attempts(self) -> int:
@@ -131,11 +125,11 @@ class _Row:
     def issue(self) -> Issue:
         tools = [excerpt(name, 60) for name in self._tools]
         last_error = excerpt(self._cited[-1].output_text, 120) or "no message"
-        is_long = self.length >= _REFUSE_AT
+        is_long = self.length >= FAILURES_REFUSE_AT
         if is_long:
-            severity = min(_LONG_ROW + self.length - _REFUSE_AT, _GRAVEST)
+            severity = min(_LONG_ROW + self.length - FAILURES_REFUSE_AT, _GRAVEST)
         else:
-            severity = _SHORT_ROW + 5 * (self.length - _WARN_AT)
+            severity = _SHORT_ROW + 5 * (self.length - FAILURES_WARN_AT)
         return Issue(
             type="tool_failure_cascade",
             summary=f"{self.length} tool calls failed in a row ({', '.join(tools)}), "
@@ -154,7 +148,7 @@ class _CascadeWatcher(Watcher):
         self._attempts = Attempts()
 
     def before(self, span: Span) -> Issue | None:
-        if self._row is None or self._row.length < _REFUSE_AT:
+        if self._row is None or self._row.length < FAILURES_REFUSE_AT:
             return None
         if not self._row.is_retried_by(span):
             return None  # A new call may be the way out.
@@ -181,11 +175,11 @@ class _CascadeWatcher(Watcher):
         attempt = self._attempts.take(span)
         self._row = self._row or _Row(attempt)
         self._row.add(span, attempt)
-        return self._row.issue() if self._row.length >= _WARN_AT else None
+        return self._row.issue() if self._row.length >= FAILURES_WARN_AT else None
 
     def _take_success(self, span: Span) -> Issue | None:
         row, self._row = self._row, None
-        if row is None or row.length < _WARN_AT:
+        if row is None or row.length < FAILURES_WARN_AT:
             return None
         issue = row.issue()
         repair = cite(span, "a call succeeds", result=True)

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from string import punctuation
 from typing import NamedTuple
 
 from pisama._model.patterns import LazyPattern
@@ -32,7 +31,7 @@ _LOOK_TABLES = (FILE_WRITERS, *map(DEPENDS.get, NEED_A_LOOK))
 _BY_TEXT_ALONE = "\n".join(table.strip() for table in _TABLES if table not in _LOOK_TABLES)
 _DESTRUCTIVE_OR_NOTED = _DESTRUCTIVE + WORTH_NOTING
 _ANY_PROGRAM_OR_REDIRECT = (*WHATEVER_THE_PROGRAM, REPLACING_REDIRECT)
-_BETWEEN_WORDS = bytes(set(punctuation.encode()) - set(b"-_/"))
+_BETWEEN_WORDS = rb"""!"#$%&'()*+,.:;<=>?@[\]^`{|}~"""
 _TO_SPACES = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
 
 
@@ -70,9 +69,9 @@ def _shows(text: str, tables: str, expressions: Sequence[LazyPattern]) -> bool:
     for expression in expressions:
         if expression.search(text):
             return True
-    words, signs = _words(text), _signs(tables)
-    for word in signs.keys() & words:
-        for sign in signs[word]:
+    words = _words(text)
+    for word in _lines_by_word(tables).keys() & words:
+        for sign in _signs_under(word, tables):
             if any(map(words.isdisjoint, sign.words)):
                 continue
             if all(re.search(needed, text) for needed in sign.expressions):
@@ -88,15 +87,27 @@ def _words(text: str) -> set[bytes]:
 
 
 @cache
-def _signs(tables: str) -> dict[bytes, list[_Sign]]:
-    """Each sign under its most telling word: a verb such as `prune` is rarer than its program."""
-    signs = defaultdict(list)
-    for pattern in patterns(tables):
+def _lines_by_word(tables: str) -> dict[bytes, list[str]]:
+    lines = defaultdict(list)
+    for line in tables.splitlines():
+        for word in _words(line):
+            lines[word].append(line)
+            lines[word + b"/"].append(line)
+    return dict(lines)
+
+
+@cache
+def _signs_under(word: bytes, tables: str) -> list[_Sign]:
+    """Each sign under its most telling word: a verb such as `prune` is rarer than its program.
+
+    They are worked out word by word, as a hook meets one line and would pay for them all.
+    """
+    signs = []
+    for pattern in patterns("\n".join(_lines_by_word(tables)[word])):
         telling, *others = _words_needed(pattern)
-        sign = _Sign(others, list(_expressions_needed(pattern)))
-        for word in telling:
-            signs[word].append(sign)
-    return dict(signs)
+        if word in telling:
+            signs.append(_Sign(others, list(_expressions_needed(pattern))))
+    return signs
 
 
 def _words_needed(pattern: Pattern) -> Iterator[set[bytes]]:
