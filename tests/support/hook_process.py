@@ -7,7 +7,6 @@ from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 from pisama import SpanKind, SpanStatus
-from pisama._detectors.calls import _replay
 from pisama._hook import interpreter_words
 from pisama._live.hosts import handling
 from pisama.guard import Journal
@@ -83,11 +82,10 @@ def through_the_file(payload):
 
 def in_full(events):
     """The replies with the journal in memory, and with every rule run at every step."""
-    journal, at_this_step = Journal(), _replay._at_this_step
+    journal = Journal()
     with (
         mock.patch.object(handling, "session_journal", lambda *_: nullcontext(journal)),
         mock.patch.object(Listing, "__call__", lambda rule, trace: rule.load()(trace)),
-        mock.patch.object(_replay, "_at_this_step", lambda a, b, _: at_this_step(a, b, None)),
     ):
         return [through_the_file(payload) for payload in events]
 
