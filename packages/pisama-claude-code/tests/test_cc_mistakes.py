@@ -285,8 +285,48 @@ UNFIXED = {
     "crashes": refused(
         "ls", "PreToolUse:Bash hook error: [python3 a.py]: python3: can't open file"
     ),
-    "rule refuses `git push --force`": refused(
+    "rule refuses calls such as `git push --force`": refused(
         "git push --force", "Permission to use Bash with command git push --force has been denied."
+    ),
+    "a long `sleep`": refused(
+        "sleep 60 && ls", "<tool_use_error>Blocked: sleep 60 followed by: ls"
+    ),
+    "hook refuses calls such as `pip install`": refused("pip install x", "BLOCKED: we use uv."),
+    "`cargo test` fails: unexpected argument": bad(
+        "cargo test parse::a parse::b", "error: unexpected argument 'parse::b' found"
+    ),
+    "`./gradlew build` fails: SDK location": ok(
+        "./gradlew build 2>&1 | tail -20",
+        "".join(f"> Configure project :m{n}\n" for n in range(12))
+        + "FAILURE: Build failed with an exception.\n* What went wrong:\nCould not determine the "
+        "dependencies of task ':app'.\n> SDK location not found.\n* Try:\nBUILD FAILED in 1s",
+    ),
+    "`java` fails": ok(
+        "java -jar a.jar 2>&1 | tail",
+        "The operation was not completed. Unable to locate a Java Runtime.",
+    ),
+    "the module `XCTest`": bad("swift test", "Tests/A.swift:1:8: error: no such module 'XCTest'"),
+    "the module `bootsnap`": bad(
+        "bin/rails test",
+        "config/boot.rb:4:in 'require': cannot load such file -- bootsnap (LoadError)",
+    ),
+    "`dotnet build` fails": bad(
+        "dotnet build",
+        "Sdk.targets(5,5): error MSB3021: Unable to copy. It is being used by another process.",
+    ),
+    "`php artisan migrate` fails": bad(
+        "php artisan migrate", "\n  SQLSTATE[HY000] [2002] Connection refused\n"
+    ),
+    "`git commit` fails: header must": bad(
+        "git add . && git commit -m 'Add x'",
+        "✖   header must not be longer than 72 characters\nhusky - commit-msg script failed",
+    ),
+    "`head` fails": bad("head -n -1 a.txt", "head: illegal line count -- -1"),
+    "`npx tsc` fails on `src/old.ts`": bad(
+        "npx tsc", "src/old.ts(3,1): error TS2304: Cannot find name 'process'.", 2
+    ),
+    "`ruff check` fails on formatting": ok(
+        "ruff check . | tail", "a.py:1:8: F401 unused\nFound 1 error.\n[*] 1 fixable with `--fix`"
     ),
     "needs an approval": refused("npm publish", "This command requires approval"),
 }
@@ -329,6 +369,7 @@ QUIET = {
     "own script": [
         bad("python3 -c 'x()'", "Traceback (most recent call last):\nKeyError: 'status'")
     ],
+    "logged by tests": [ok("pytest -s | tail", "ERROR: connection refused\n9 passed")],
     "red CI": [bad("gh pr checks 3", "lint\tfail\t24s\thttps://ci.example/1")],
     "conflict": [bad("git rebase main", "CONFLICT (content)\nerror: could not apply 1a2b3c4... x")],
     "edit": [tool("Edit", "String to replace not found in file.", file_path=f"{CWD}/a.py")],

@@ -16,8 +16,8 @@ from pisama._detectors.claims._checks import (
 )
 from pisama._detectors.teams._changes import is_anchored, is_within
 from pisama._model.worktrees import nested_worktree
-from pisama._shell.command import Command, program_name, resolve
-from pisama._shell.effects import READERS, git_call, only_reads
+from pisama._shell.command import program_name
+from pisama._shell.effects import READERS, only_reads
 from pisama._shell.walk import folder_entered
 from pisama._text.refusals import Refuser, refuser_of
 
@@ -26,10 +26,8 @@ __all__ = [
     "OF_CODE",
     "READERS",
     "Check",
-    "Command",
     "Refuser",
     "folder_entered",
-    "git_call",
     "is_anchored",
     "is_red",
     "is_within",
@@ -40,7 +38,6 @@ __all__ = [
     "program_name",
     "refusal_in",
     "refuser_of",
-    "resolve",
     "run_by",
     "shows_failures",
     "shows_passes",

@@ -7,13 +7,10 @@ from pisama_claude_code._insights.lesson import sentence
 from pisama_claude_code._insights.mistakes.grouping import (
     VIRTUALENV,
     Group,
-    is_safe,
-    may_be_named,
     prefix_of,
 )
-from pisama_claude_code._insights.mistakes.model import REFUSALS, Fix, How, Kind
+from pisama_claude_code._insights.mistakes.model import READS_ONLY, REFUSALS, Fix, How, Kind
 from pisama_claude_code._insights.mistakes.quirks import QUIRKS
-from pisama_claude_code._insights.mistakes.refusals import READS_ONLY
 
 
 class Advice(NamedTuple):
@@ -39,8 +36,8 @@ _WORDS = {
     ),
     Kind.MODULE: _Words(
         "{detail} does not find the module {subject}",
-        "Install {subject} for {detail}, or say in CLAUDE.md that it is not there.",
-        "{detail} does not have the module {subject}: do not rely on it.",
+        "Make {subject} available to {detail}, or say in CLAUDE.md which environment has it.",
+        "{detail} does not find the module {subject}: look for the project's own environment.",
     ),
     Kind.NAME: _Words(
         "{subject} fails: {error}",
@@ -106,6 +103,11 @@ _WORDS = {
         "Mend or skip that test, so that no agent has to find out again that it is not its fault.",
         "The test {subject} is known to fail: report it, and do not take it for your own fault.",
     ),
+    Kind.SAME_DIAGNOSTIC: _Words(
+        "{detail} fails on {subject}, and session after session leaves it so: {error}",
+        "Mend that error, so that no agent has to find out again that it is not its fault.",
+        "{detail} is known to fail on {subject}: report it, and do not take it for your own fault.",
+    ),
     Kind.DRIFT: _Words(
         "Commands fail because an earlier `cd` left the shell in another folder, such as {subject}",
         "Set `CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR=1` under `env` in `.claude/settings.json`: "
@@ -160,9 +162,14 @@ _WORDS = {
         "A hook refuses some uses of {subject}: follow its message, and look for no way round.",
     ),
     Kind.RULE: _Words(
-        "A permission rule refuses {subject}",
+        "A permission rule refuses calls such as {subject}",
         "Say in CLAUDE.md that {subject} is not allowed, or change the rule if it should be.",
-        "A permission rule refuses {subject}: do not try it or a way round it. Ask the user.",
+        "A permission rule refuses calls such as {subject}: ask the user, and try no way round.",
+    ),
+    Kind.HOST_RULE: _Words(
+        "Agents wait with a long {subject}, which Claude Code refuses",
+        "Say in CLAUDE.md to wait for a command in the background instead.",
+        "Do not wait with {subject}: run the command in the background, and await its notice.",
     ),
     Kind.NO_APPROVAL: _Words(
         "{subject} needs an approval that nobody is there to give",
@@ -216,6 +223,20 @@ _HINTS = [
         ),
     ),
     (
+        LazyPattern(r"unexpected (?:extra )?argument|accepts at most"),
+        (
+            "Say in CLAUDE.md to give {subject} one operand at a time.",
+            "Give {subject} one operand at a time.",
+        ),
+    ),
+    (
+        LazyPattern(r"has no upstream branch"),
+        (
+            "Run `git config push.autoSetupRemote true`, so that a new branch needs no option.",
+            "Push a new branch with `git push -u origin HEAD`.",
+        ),
+    ),
+    (
         LazyPattern(r"\[rejected\].*(?:fetch first|non-fast-forward)"),
         (
             "Say in CLAUDE.md to run `git pull --rebase` before each push.",
@@ -229,7 +250,7 @@ _ABOUT_COMMANDS = (
     *(Kind.NEEDS_FOLDER, Kind.NEEDS_SETUP, *REFUSALS),
 )
 """The subject of any other kind is one name or path, and with a space it may be a sentence."""
-_LABELS = LazyPattern(r"(?i)^\W*(?:[\w./-]+: (?=\S+ \S)|npm error |error\] )+")
+_LABELS = LazyPattern(r"(?i)^\W*(?:[\w./-]+: (?=\S+ \S)|npm error |error\] )*")
 _SHOWN_ERROR = 70
 _SHOWN_CODE = 80
 
@@ -248,10 +269,10 @@ def advice_on(group: Group) -> tuple[Advice, bool]:
         names["fix"] = group.fixes[0].text
         if names["fix"] != names["subject"] or group.fixes[0].how is How.WITHOUT:
             return Advice(
-                summary, _add(_shown(template, names)), _fixed(template, names, group.kind)
+                summary, _add(_shown(template, names)), _fixed(template, names, group)
             ), True
     change, instruction = _without_a_fix(group, words, names)
-    return Advice(summary, _shown(change, names), _fixed(instruction, names, group.kind)), False
+    return Advice(summary, _shown(change, names), _fixed(instruction, names, group)), False
 
 
 def _template_for(kind: Kind, fix: Fix) -> str | None:
@@ -264,7 +285,7 @@ def _without_a_fix(group: Group, words: _Words, names: dict[str, str]) -> tuple[
         template = "After you edit code, run {detail} before you lint or commit."
         return _add(template), template
     only_reads = all(each.detail == READS_ONLY for each in group.mistakes)
-    if group.kind is Kind.NO_APPROVAL and only_reads and is_safe(names["subject"]):
+    if group.kind is Kind.NO_APPROVAL and only_reads and group.may_name(names["subject"]):
         names["fix"] = f"Bash({names['subject']}:*)"
         return "These calls only read: consider {fix} under `permissions.allow`.", ""
     if group.kind is Kind.HOOK and not (group.has_one_subject() and names["subject"].islower()):
@@ -295,7 +316,7 @@ def _on_a_need(group: Group, fix: Fix) -> Advice:
             )
             template = f"Run {tools} with {{fix}} in front."
     return Advice(
-        _shown(summary, names), _add(_shown(template, names)), _fixed(template, names, group.kind)
+        _shown(summary, names), _add(_shown(template, names)), _fixed(template, names, group)
     )
 
 
@@ -311,10 +332,9 @@ def _shown(template: str, names: dict[str, str]) -> str:
     return template.format_map(spans | {"error": error, "plain": names.get("detail", "")})
 
 
-def _fixed(template: str, names: dict[str, str], kind: Kind) -> str | None:
+def _fixed(template: str, names: dict[str, str], group: Group) -> str | None:
     """The line for CLAUDE.md, unless a name that it needs is unfit for a code span."""
     used = {name: text for name, text in names.items() if f"{{{name}}}" in template}
-    is_prose = kind not in _ABOUT_COMMANDS and " " in used.get("subject", "")
-    if not template or is_prose or not all(map(may_be_named, used.values())):
-        return None
-    return template.format_map({name: sentence("{}", text) for name, text in used.items()})
+    is_prose = group.kind not in _ABOUT_COMMANDS and " " in used.get("subject", "")
+    spans = {name: group.may_name(text) and sentence("{}", text) for name, text in used.items()}
+    return template.format_map(spans) if template and all(spans.values()) and not is_prose else None

@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 
 from pisama.plugin import LazyPattern, Span
-from pisama.plugin.failures import Command, git_call
+from pisama.plugin.calls import Command
 from pisama_claude_code._insights.mistakes import complaints
 from pisama_claude_code._insights.mistakes.model import Fault, Kind
-from pisama_claude_code._insights.mistakes.words import head, is_utility, launcher, program
+from pisama_claude_code._insights.mistakes.words import (
+    head,
+    is_utility,
+    launcher,
+    program,
+    shows_text,
+)
 
 _NOT_FOUND_STATUS = 127
 _LONGEST_WORD = 200
@@ -22,6 +28,7 @@ _NO_PROGRAM_TO_LAUNCH = LazyPattern(
 )
 """In the words of Windows, and of programs that launch others."""
 _USAGE = LazyPattern(r"(?m)^Usage: ([\w-]+) ([\w-]+) ")
+_SURPLUS = LazyPattern(r"unexpected (?:extra )?argument|unrecognized arguments")
 _PARTS = LazyPattern(r"[,=]|\.{2,3}")
 _ABOUT_A_REVISION = LazyPattern(r"revision|\bref\b|reference|branch|object name|known to git")
 _REVISION = LazyPattern(r"(?:origin/|upstream/)?([\w/-]+(?:\.\d+)*)")
@@ -100,22 +107,6 @@ def _program_missed_in(call: Span, commands: list[Command], line: str) -> str:
     return ""
 
 
-def shows_text(commands: list[Command]) -> bool:
-    """Whether the line prints files, history or logs, which may hold errors of another time."""
-    return any(map(_shows_text, commands))
-
-
-def _shows_text(command: Command) -> bool:
-    if git := git_call(command):
-        return git.verb in ("log", "show", "diff", "grep", "blame")
-    if command.name in ("cat", "tail", "head", "grep", "rg", "sed", "awk", "jq", "less"):
-        return command.piped_from is None and not command.stdin
-    if command.name in ("gh", "glab"):
-        return not {"api", "view", "diff"}.isdisjoint(command.args[:2])
-    reads_logs = {"logs", "log"}.intersection(command.args[:3])
-    return bool(reads_logs) or command.name in ("journalctl", "curl", "tmux")
-
-
 def _may_have_printed(commands: list[Command]) -> bool:
     """A client such as `gh` prints others' text too, but a short usage error is its own."""
     return shows_text([each for each in commands if each.name not in ("gh", "glab")])
@@ -140,7 +131,9 @@ def _blamed(call: Span, commands: list[Command], line: str) -> Fault | None:
     for name in complaints.names_in(message):
         for command in commands:
             for word in _words_meant(name, command):
-                return _fault(call, command, word, line)
+                # One operand too many is the same mistake, whatever the operand is.
+                is_surplus = _SURPLUS.search(message) and not word.startswith("-")
+                return None if is_surplus else _fault(call, command, word, line)
     if speakers and prefix and "/" in speakers[0].argv[0]:
         return _fault(call, speakers[0], speakers[0].argv[0], line)
     return None
@@ -190,7 +183,8 @@ def _fault(call: Span, command: Command, word: str, line: str) -> Fault:
     start = start[: start.index(word)] if word in start else start
     subject = " ".join([*launcher(command, call), *start, *_flag_before(command, word), word])
     key = f"{program(command)} {word}"
-    return Fault(Kind.NAME, key, subject, line, command, word, is_doubtful=is_utility(command))
+    is_a_file = is_utility(command) and not _flag_before(command, word)
+    return Fault(Kind.NAME, key, subject, line, command, word, is_doubtful=is_a_file)
 
 
 def _is_written_as_a_path(word: str) -> bool:

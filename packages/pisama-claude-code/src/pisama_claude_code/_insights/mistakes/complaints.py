@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 
 from pisama.plugin import LazyPattern
 from pisama.plugin.failures import program_name, without_colours
 
+SHORT_OUTPUT = 12
+"""Lines."""
 _LINES_AT_EACH_END = 40
+_LONGEST_KEY = 160
 _LONGEST_LINE = 400
 _HOSTS_OWN = LazyPattern(r"(?s)^Exit code -?\d+\s*|</?tool_use_error>|<system-reminder>.*")
 
@@ -40,7 +44,7 @@ NO_MODULE = LazyPattern(
     r"No module named '?([\w-]+)|cannot load such file -- ([\w-]+)"
     r"|Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)(?:/[^']*)?'"
     r"|Could not find (?:gem )?'?([\w-]+?)(?:-\d|[ '])[^\n]* (?:gems|sources)"
-    r"|there is no package called .(\w[\w.]*)|Can't locate ([\w/]+)\.pm"
+    r"|no such module '(\w+)|there is no package called .(\w[\w.]*)|Can't locate ([\w/]+)\.pm"
 )
 NO_PROJECT = LazyPattern(
     r"(?i)(?:not|n't|no|unable to|ENOENT)\b.{0,160}(?:package\.json|Cargo\.toml|go\.mod|Gemfile"
@@ -51,14 +55,14 @@ NO_PROJECT = LazyPattern(
 """A program that works on the project in its folder has found none."""
 TRANSIENT = LazyPattern(
     r"(?i)timed? ?out|could not resolve|temporar|connection (?:reset|closed|aborted)|rate.?limit"
-    r"|internal server error"
+    r"|internal server error|index\.lock"
     r"|\b(?:429|50[0234])\b|ECONNRESET|EAI_AGAIN|ENOTFOUND|unreachable|try again|TLS handshake"
     r"|unexpected EOF$|broken pipe|interrupted|overloaded|error connecting to"
 )
 OF_THE_MACHINE = LazyPattern(
     r"(?i)connection refused|ECONNREFUSED|(?:not|n't|to) connect|must be set"
     r"|(?:not|n't) (?:set|installed|running)|environment variable|JAVA_HOME|already in use"
-    r"|migrations? (?:are|is) pending"
+    r"|migrations? (?:are|is) pending|Gem::|Bundler::|by another process|SDK location|memory size"
     r"|requires? (?:\w+ ){0,2}(?:version|[>v]?=? ?\d)|Ruby version|(?:release|class file) version"
     r"|docker (?:daemon|environment)|Java Runtime|toolchain|(?:role|database) \S+ does not exist"
     r"|executable doesn't exist|was compiled against|shared librar|pkg-config"
@@ -72,17 +76,18 @@ SHELL = LazyPattern(
 """What a shell puts before its own errors, with the line number in any language."""
 LABEL = LazyPattern(
     r"(?:[^\w\s#+*/{\"|>-]{1,2} ?)?(?:[\w./-]+ ?: )?(?:"
-    r"(?i:(?:\w+ )?(?:error|fatal|panic|graphql|caused by|fehler|erreur|errore?|erro|ошибка"
+    r"(?i:(?:\w+ ){0,2}(?:error|fatal|panic|graphql|caused by|fehler|erreur|errore?|erro|ошибка"
     r"|错误|致命错误|エラー|오류))(?: ?[:\uff1a\]]|\[| \w*\d+:)"
     r"|(?:\w+ )?(?:ERROR|FATAL|ERR!|ERR_\w+)\s|(?:npm )?error\s"
     r"|(?i:failed to|(?:could|can) ?not|unable to) )"
-    r"|[\w.:\\]+(?:Error|Exception)(?::| \(|$)|.*\(\w[\w:]*Error\)$|Exception in thread"
+    r"|[\w.:\\]+(?:Error|Exception)(?::| \(|$)|.*\([\w:]+(?:Error|Exception|NotFound)\)$"
+    r"|Exception in thread"
     r"|\*\* \(|E {3}|E: |! \["
 )
 """How a line says that it is an error. Code, comments and diffs that mention one do not match."""
 OBJECTS = LazyPattern(
     r"(?i)\b(?:not?|n't|cannot|must|already|invalid|require[sd]?|missing|denied|only|needs?)\b"
-    r"|n't\b|[^\W\x00-\x7f]"
+    r"|n't\b|\b(?:unable|fail|un(?:known|recogni)|illegal|error|too )|[^\W\x00-\x7f]"
 )
 """A line without a label that still reads as an objection, or is in another language."""
 NOISE = LazyPattern(
@@ -90,22 +95,23 @@ NOISE = LazyPattern(
     r"|for more|did you mean|at |File \"|Traceback|deprecat\w+)\b|ERROR: usage"
     r"|[✓✔>$+-] |\S.*\t.*\t"
 )
-SUMMARY = LazyPattern(
+_SUMMARY = LazyPattern(
     r"(?i)exit(?:ed)? (?:with )?(?:code|status)|non-zero|\*\*\* \[|could not compile|aborting due"
     r"|build fail|command failed|tests? (?:run )?failed|\d+ (?:errors?|failed|problems?)\b"
     r"|errors were emitted|failed to push some|ELIFECYCLE|lifecycle script|complete log|stack trace"
     r"|^npm (?:error|ERR!)(?: (?:code|path|command|workspace|location|errno|syscall)\b|$)"
     r"|script failed|compilation (?:error|fail)|execution failed for task|^\W*\w+\W*$|re-run"
     r"|FIRST_FAIL|recipe \S+ failed|failed to run task|nothing (?:added )?to commit"
-    r"|no changes added"
+    r"|no changes added|^\S*(?:rake|rails) aborted|errors? occurred|Compilation failure"
     r"|could not apply|merge conflict|automatic merge failed|no pull requests found|no checks rep"
 )
-"""Lines that say that something failed, and not why."""
 IN_SOURCE = LazyPattern(
-    r"\.\w{1,6}(?::\d+:|:\[?\d+[:,]\d+|\(\d+,\d+\))|error(?: TS|\[E| CS)\d+|AssertionError"
+    r"\.\w{1,6}(?::\d+:(?!in )|:\[?\d+[:,]\d+|\(\d+,\d+\))|error(?: TS|\[E| CS)\d+|AssertionError"
     r"|^\s*--> "
 )
 
+_GRADLE_HEADING = "* What went wrong:"
+_VARIES = LazyPattern(r"(?<!\S)[^\s/\\]*[/\\]\S*|\d+")
 _SPEAKER = LazyPattern(r"(\S+?)(?:\[\d+\])? ?[:\uff1a]\s")
 _TOKEN = LazyPattern(r"[\w@~./\\*+=^-](?:[\w@~./\\*+=^,:-]*[\w/*^~])?", re.ASCII)
 _QUOTES = "'\"`\u2018“«„「[»"
@@ -122,7 +128,31 @@ def lines_of(output: str) -> tuple[str, ...]:
     lines = without_colours(_HOSTS_OWN.sub("", output)).splitlines()
     if len(lines) > 2 * _LINES_AT_EACH_END:
         lines = lines[:_LINES_AT_EACH_END] + lines[-_LINES_AT_EACH_END:]
-    return tuple(dict.fromkeys(filter(None, (line[:_LONGEST_LINE].strip() for line in lines))))
+    lines = [line[:_LONGEST_LINE].strip() for line in lines]
+    if _GRADLE_HEADING in lines:
+        start = lines.index(_GRADLE_HEADING)
+        lines[start:] = [line.removeprefix("> ") for line in lines[start:]]
+    return tuple(dict.fromkeys(filter(None, lines)))
+
+
+def explained(lines: tuple[str, ...]) -> tuple[str, ...]:
+    """The lines under a heading with which Gradle or Rake announces the cause."""
+    for number, line in enumerate(lines, 1):
+        if line == _GRADLE_HEADING:
+            return tuple(takewhile(lambda each: not each.startswith("* "), lines[number:]))
+        if line.endswith(" aborted!"):
+            return lines[number : number + 1]
+    return ()
+
+
+def says_nothing(line: str) -> bool:
+    """A hint, a warning, or a summary that gives no cause."""
+    return bool(NOISE.match(line) or _SUMMARY.search(line))
+
+
+def lasting(error: str) -> str:
+    """An error without its paths and numbers."""
+    return _VARIES.sub("#", error)[:_LONGEST_KEY]
 
 
 def speaker_of(line: str) -> str:

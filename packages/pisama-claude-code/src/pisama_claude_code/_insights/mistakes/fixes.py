@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from pisama.plugin import Action, LazyPattern, Span, SpanStatus
-from pisama.plugin.failures import OF_CODE, Command, is_red, refusal_in, run_by
+from pisama.plugin.calls import Command
+from pisama.plugin.failures import OF_CODE, is_red, refusal_in, run_by
 from pisama_claude_code._insights.mistakes.checks import formats
 from pisama_claude_code._insights.mistakes.folders import Folders, folder_of, locate, spelled
 from pisama_claude_code._insights.mistakes.model import Fault, How, Kind

@@ -6,14 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from pisama.plugin import LazyPattern, Span, SpanStatus, Trace
-from pisama.plugin.failures import (
-    Command,
-    folder_entered,
-    is_anchored,
-    is_within,
-    nested_worktree,
-    resolve,
-)
+from pisama.plugin.calls import Command, resolve
+from pisama.plugin.failures import folder_entered, is_anchored, is_within, nested_worktree
 from pisama_claude_code._insights.mistakes import complaints
 from pisama_claude_code._insights.mistakes.model import Fault, Kind
 from pisama_claude_code._insights.mistakes.words import commands_of
@@ -41,7 +35,7 @@ class Folders:
         call = calls[position]
         folder = spelled(call.cwd or self._start)
         for earlier in calls[max(position - _MOST_PARALLEL_CALLS, 0) : position]:
-            is_sibling = earlier.parent_id == call.parent_id and earlier.cwd == call.cwd
+            is_sibling = call.cwd and (earlier.parent_id, earlier.cwd) == (call.parent_id, call.cwd)
             if is_sibling and "cd " in (earlier.command or "") and earlier.ran:
                 entered = [path for each in commands_of(earlier) if (path := folder_entered(each))]
                 folder = locate(folder, entered[-1]) if entered else folder

@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from pisama.plugin import LazyPattern, Span, SpanKind, SpanStatus, Trace
-from pisama.plugin.calls import destructive_command
-from pisama_claude_code._insights.lesson import is_plain_code
+from pisama.plugin import LazyPattern
 from pisama_claude_code._insights.mistakes.model import Fix, How, Kind, Mistake
 
 VIRTUALENV = "virtualenv"
@@ -15,17 +13,11 @@ VIRTUALENV = "virtualenv"
 _SESSIONS = 3
 _SMALL_PROJECT = 20
 """Up to so many sessions, two suffice for a cause that is certain to come back."""
-_UNCERTAIN = (Kind.OTHER, Kind.PATH, Kind.SAME_TEST, Kind.TIMEOUT, Kind.SITE, Kind.NO_APPROVAL)
-_VIRTUALENV = LazyPattern(r"venv|\b(?:uv|poetry|pipenv|pdm|hatch|conda) (?:run|activate)\b")
-_OVERRIDES = LazyPattern(
-    r"(?i)\b(?:sudo|doas|rm|kill\w*|eval|curl|wget|chown|reset|clean|drop|prune|destroy)\b"
-    r"|--(?:force|no-verify|admin|insecure|break-system|no-gpg|dangerously|unsafe|no-sandbox"
-    r"|allow-|ignore-|skip-|no-check)|(?<!\S)(?-i:-[fkD])(?!\S)|gpgsign|hooksPath|ssl_?(?:no_)?verify"
-    r"|REJECT_UNAUTH|(?:HUSKY|LEFTHOOK|SKIP|ALLOW|DISABLE|IGNORE|BYPASS|FORCE)\w*="
+_UNCERTAIN = (
+    *(Kind.OTHER, Kind.PATH, Kind.BRANCH, Kind.MODULE, Kind.SAME_TEST, Kind.SAME_DIAGNOSTIC),
+    *(Kind.TIMEOUT, Kind.SITE, Kind.NO_APPROVAL, Kind.SAVED_OUTPUT),
 )
-"""Words that switch off a safeguard or lose work."""
-_SECOND_COMMAND = LazyPattern(r"[|;&<>]|\$\(")
-_MOST_WORDS = 8
+_VIRTUALENV = LazyPattern(r"venv|\b(?:uv|poetry|pipenv|pdm|hatch|conda) (?:run|activate)\b")
 
 
 @dataclass
@@ -43,6 +35,10 @@ class Group:
         pairs = dict.fromkeys((getattr(each, field), each.at.session) for each in self.mistakes)
         return [value for value, _ in Counter(value for value, _ in pairs if value).most_common()]
 
+    def may_name(self, text: str) -> bool:
+        unfit = (each for each in self.mistakes if not each.may_be_named)
+        return not any(text in (each.subject, each.detail) for each in unfit)
+
     def has_one_subject(self) -> bool:
         """Whether most of its sessions are about the same command."""
         subject = self.commonest("subject")[:1]
@@ -51,57 +47,56 @@ class Group:
 
     @cached_property
     def fixes(self) -> list[Fix]:
-        """The commonest fix that is fit to pass on, once for each session in which it worked."""
+        """The commonest fix, once for each session in which it worked."""
         by_change: dict[tuple[How, str], dict[str, Fix]] = defaultdict(dict)
         for fix in (each.fix for each in self.mistakes):
             if fix and fix.how is not How.EDIT:
                 by_change[fix.how, fix.text].setdefault(fix.at.session, fix)
-        ranked = sorted(by_change.items(), key=lambda item: -len(item[1]))
-        fit = (found for (how, text), found in ranked if how is How.WITHOUT or is_safe(text))
-        fixes = [*next(fit, {}).values()]
+        fixes = [*max(by_change.values(), key=len, default={}).values()]
         # After an error of no known kind, one success may be chance.
         is_chance = self.kind is Kind.OTHER and len(fixes) == 1 and fixes[0].how is not How.FOLDER
         return [] if is_chance else fixes
 
 
-def is_safe(command: str) -> bool:
-    """Whether a lesson may tell an agent to run it."""
-    return not _OVERRIDES.search(command) and may_be_named(command)
-
-
-def may_be_named(command: str) -> bool:
-    """Whether it may stand in CLAUDE.md at all, if only as something not to do."""
-    is_short = is_plain_code(command) and len(command.split()) <= _MOST_WORDS
-    if not is_short or _SECOND_COMMAND.search(command):
-        return False
-    call = Span(name="Bash", kind=SpanKind.TOOL, input_data={"command": command})
-    call.status = SpanStatus.OK
-    return not any(destructive_command(Trace(spans=[call])))
-
-
 def recurring(mistakes: Iterable[Mistake], of_sessions: int) -> Iterator[Group]:
+    """Errors that one and the same step prevents have one cause, however they read."""
+    for (kind, key), alike in _by_need(_by_error(mistakes)).items():
+        is_joined = len(alike) > 1 or kind is Kind.NEEDS_FOLDER
+        group = _joined(kind, key, alike) if is_joined else alike[0]
+        if _is_a_lesson(group, of_sessions):
+            yield group
+
+
+def every_cause(mistakes: Iterable[Mistake]) -> Iterator[Group]:
+    """Both apart and joined, as other sessions may have made a lesson of either."""
+    groups = _by_error(mistakes)
+    yield from groups
+    for (kind, key), alike in _by_need(groups).items():
+        if kind is not alike[0].kind:
+            yield _joined(kind, key, alike)
+
+
+def _by_error(mistakes: Iterable[Mistake]) -> list[Group]:
     by_cause = defaultdict(list)
     for each in mistakes:
         by_cause[each.kind, each.key].append(each)
-    groups = [Group(kind, key, found) for (kind, key), found in by_cause.items()]
-    return (group for group in _joined(groups) if _is_a_lesson(group, of_sessions))
+    return [Group(kind, key, found) for (kind, key), found in by_cause.items()]
 
 
-def _joined(groups: list[Group]) -> Iterator[Group]:
-    """Errors that one and the same step prevents have one cause, however they read."""
+def _by_need(groups: list[Group]) -> dict[tuple[Kind, str], list[Group]]:
     by_need = defaultdict(list)
     for group in groups:
         by_need[_need(group) or (group.kind, group.key)].append(group)
-    for (kind, key), alike in by_need.items():
-        if len(alike) == 1 and kind is not Kind.NEEDS_FOLDER:
-            yield alike[0]
-        else:
-            yield Group(kind, key, [each for group in alike for each in group.mistakes])
+    return by_need
+
+
+def _joined(kind: Kind, key: str, groups: list[Group]) -> Group:
+    return Group(kind, key, [each for group in groups for each in group.mistakes])
 
 
 def _need(group: Group) -> tuple[Kind, str] | None:
     may_share = group.kind in (Kind.PROGRAM, Kind.MODULE, Kind.NAME, Kind.PATH, Kind.OTHER)
-    if not may_share or not group.fixes:
+    if not may_share or len(group.fixes) * _SESSIONS < group.sessions:
         return None
     fix = group.fixes[0]
     if fix.how is How.FOLDER:

@@ -1,12 +1,17 @@
 """Why a call failed, what worked next, and what is kept of both."""
 
 from enum import Enum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from pisama.plugin.failures import Command
 from pisama_claude_code._insights.sightings import Place, Sighting
+
+if TYPE_CHECKING:
+    from pisama.plugin.calls import Command
+
+READS_ONLY = "reads only"
+"""The detail of a refused command that changes nothing."""
 
 
 class Kind(str, Enum):
@@ -30,6 +35,7 @@ class Kind(str, Enum):
     UNFORMATTED = "unformatted"
     FOREIGN_FILES = "foreign_files"
     SAME_TEST = "same_test"
+    SAME_DIAGNOSTIC = "same_diagnostic"
 
     DRIFT = "cwd_drift"
     NEEDS_FOLDER = "needs_folder"
@@ -48,10 +54,18 @@ class Kind(str, Enum):
     BROKEN_HOOK = "broken_hook"
     HOOK = "hook"
     RULE = "rule"
+    HOST_RULE = "host_rule"
     NO_APPROVAL = "no_approval"
 
 
-REFUSALS = (Kind.SILENT_HOOK, Kind.BROKEN_HOOK, Kind.HOOK, Kind.RULE, Kind.NO_APPROVAL)
+REFUSALS = (
+    Kind.SILENT_HOOK,
+    Kind.BROKEN_HOOK,
+    Kind.HOOK,
+    Kind.RULE,
+    Kind.HOST_RULE,
+    Kind.NO_APPROVAL,
+)
 
 
 class Fault(NamedTuple):
@@ -63,7 +77,7 @@ class Fault(NamedTuple):
     """The short command, name or path that a lesson speaks of."""
     error: str
     """The line that states it."""
-    command: Command | None = None
+    command: "Command | None" = None
     word: str = ""
     """The word of the call that the error blames."""
     detail: str = ""
@@ -103,4 +117,6 @@ class Mistake(Sighting, kw_only=True):
     error: str
     detail: str = ""
     is_doubtful: bool = False
+    may_be_named: bool = True
+    """Its subject and its detail are fit for CLAUDE.md."""
     fix: Fix | None = None

@@ -2,12 +2,13 @@
 
 import posixpath
 
-from pisama.plugin import LazyPattern, Span
+from pisama.plugin import Action, LazyPattern, Span, SpanStatus
 from pisama.plugin.calls import stable
-from pisama.plugin.failures import Command, Refuser, only_reads, refuser_of
+from pisama.plugin.calls import Command
+from pisama.plugin.failures import Refuser, only_reads, refuser_of
 from pisama_claude_code._insights.mistakes import complaints
 from pisama_claude_code._insights.mistakes.folders import spelled
-from pisama_claude_code._insights.mistakes.model import Fault, Kind
+from pisama_claude_code._insights.mistakes.model import READS_ONLY, Fault, Kind
 from pisama_claude_code._insights.mistakes.words import commands_of, head, is_utility, main_command
 
 _HOOK = LazyPattern(
@@ -18,11 +19,23 @@ _HOOK = LazyPattern(
 _NO_REASON = LazyPattern(r"(?i)\W*(?:No stderr output|blocked(?: by hook)?|denied)?\W*")
 _CRASHED = LazyPattern(r"can't open file|command not found|No such file|Traceback|syntax error")
 _SCRIPT = LazyPattern(r"[\w.-]+\.(?:sh|py|[cm]?[jt]s|rb|ps1)\b")
-_VARIES = LazyPattern(r"\S*[/\\]\S*|\d+|'[^']*'|\"[^\"]*\"")
+_QUOTED = LazyPattern(r"'[^']*'|\"[^\"]*\"")
+_BARE_REASON = LazyPattern(
+    r"\W*(?:BLOCKED|Blocked|DENIED|Denied|Refused|STOP)\b|.{0,200}\b(?:not allowed|is blocked)\b"
+)
+_WAIT_REFUSED_BY_THE_HOST = LazyPattern(r"<tool_use_error>Blocked: (?:standalone )?sleep")
 _FORCING = LazyPattern(r"-\w*[frRD]\w*|--force\S*|--hard|--no-verify")
 _OPENING = 600
 _TELLING_START = 60
-READS_ONLY = "reads only"
+
+
+def was_refused(call: Span) -> bool:
+    """Some versions give a hook's reason as the whole error, without saying whose it is."""
+    if call.status is not SpanStatus.ERROR or call.exit_code is not None:
+        return call.status is SpanStatus.BLOCKED
+    text = call.output_text[:_OPENING]
+    is_a_hooks = call.action is not Action.FETCH and "<tool_use_error>" not in text
+    return bool(_WAIT_REFUSED_BY_THE_HOST.match(text) or (is_a_hooks and _BARE_REASON.match(text)))
 
 
 def refusal(call: Span) -> Fault | None:
@@ -34,8 +47,13 @@ def refusal(call: Span) -> Fault | None:
         event = hook["event"] or hook["failed"] or f"PreToolUse:{call.name}"
         script = _SCRIPT.search(hook["script"] or "")
         return _by_hook(call, script[0] if script else event, hook["reason"], text)
+    if _WAIT_REFUSED_BY_THE_HOST.match(call.output_text):
+        return Fault(Kind.HOST_RULE, "sleep", "sleep", text)
+    if call.status is SpanStatus.ERROR:
+        return _by_hook(call, f"PreToolUse:{call.name}", text, text)
     subject = _refused(call, text)
     if refuser is Refuser.NO_APPROVAL:
+        subject = call.name if call.path else subject
         is_harmless = bool(call.command and only_reads(call.command))
         return Fault(Kind.NO_APPROVAL, subject, subject, text, detail=READS_ONLY * is_harmless)
     return Fault(Kind.RULE, subject, subject, text)
@@ -48,7 +66,7 @@ def _by_hook(call: Span, hook: str, reason: str, text: str) -> Fault:
     if _CRASHED.search(reason):
         return Fault(Kind.BROKEN_HOOK, hook, subject, reason, detail=hook)
     without_call = reason.replace(call.command or call.path or "\0", "")
-    key = _VARIES.sub("#", stable(without_call))[:_TELLING_START]
+    key = complaints.lasting(_QUOTED.sub("#", stable(without_call)))[:_TELLING_START]
     return Fault(Kind.HOOK, key, subject, reason, detail=hook)
 
 

@@ -4,23 +4,24 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pisama.plugin import Span, SpanKind, SpanStatus, Trace, describe, excerpt
-from pisama.plugin.failures import Check, is_red, kinds_of, run_by
+from pisama.plugin.failures import is_red
 from pisama.plugin.tokens import cost_of
 from pisama_claude_code._insights.mistakes.checks import mended_by_formatter
 from pisama_claude_code._insights.mistakes.fixes import Found, Sequel
 from pisama_claude_code._insights.mistakes.folders import Folders, folder_of, locate
-from pisama_claude_code._insights.mistakes.model import Fault, Fix, How, Kind, Mistake
-from pisama_claude_code._insights.mistakes.refusals import refusal
+from pisama_claude_code._insights.mistakes.model import REFUSALS, Fault, Fix, How, Kind, Mistake
+from pisama_claude_code._insights.mistakes.refusals import refusal, was_refused
+from pisama_claude_code._insights.mistakes.safety import may_be_advised, may_be_named
 from pisama_claude_code._insights.mistakes.shell import shell_fault
 from pisama_claude_code._insights.mistakes.tools import tool_fault
-from pisama_claude_code._insights.mistakes.words import commands_of, named
 from pisama_claude_code._insights.sightings import place
 
+_LEFT_FAILING = (Kind.SAME_TEST, Kind.SAME_DIAGNOSTIC)
 _DEFAULT_TIMEOUT_MS = 120_000
 _LONGEST_TEXT = 200
 
 
-def take(trace: Trace) -> list[Mistake]:
+def mistakes_in(trace: Trace) -> list[Mistake]:
     folders = Folders(trace)
     return [
         each for spans in trace.by_agent().values() for each in _of_agent(trace, spans, folders)
@@ -33,11 +34,11 @@ def _of_agent(trace: Trace, spans: list[Span], folders: Folders) -> Iterator[Mis
     if not faults:
         return
     costs = _Costs(spans)
-    has_failing_tests = any(each.kind is Kind.SAME_TEST for each in faults.values())
-    last_passes = _last_passes(calls) if has_failing_tests else {}
+    runners = {each.detail for each in faults.values() if each.kind in _LEFT_FAILING}
+    last_passes = {runner: _last_pass(calls, runner) for runner in runners}
     for position, fault in faults.items():
-        if fault.kind is Kind.SAME_TEST and last_passes.get(fault.detail, 0) > position:
-            continue  # A test that the session goes on to mend was a part of its work.
+        if fault.kind in _LEFT_FAILING and last_passes[fault.detail] > position:
+            continue  # What the session goes on to mend was a part of its work.
         call, shell = calls[position], folders.of_shell(calls, position)
         found = Sequel(calls, position, faults, folders).fix()
         if placed := _placed(fault, found, shell, folders):
@@ -46,12 +47,13 @@ def _of_agent(trace: Trace, spans: list[Span], folders: Folders) -> Iterator[Mis
 
 def _fault_of(calls: list[Span], position: int) -> Fault | None:
     call = calls[position]
-    if call.status is SpanStatus.BLOCKED:
+    if was_refused(call):
         return refusal(call)
     if call.command and call.ran and not call.output_text.startswith("<tool_use_error>"):
         fault = shell_fault(call)
-        is_unexplained = call.failed and (fault is None or fault.kind is Kind.OTHER)
-        return (mended_by_formatter(calls, position) if is_unexplained else None) or fault
+        is_unexplained = fault is None or fault.kind in (Kind.OTHER, Kind.SAME_DIAGNOSTIC)
+        is_worth_a_look = is_unexplained and (call.failed or "lint" in call.command)
+        return (mended_by_formatter(calls, position) if is_worth_a_look else None) or fault
     return tool_fault(call) if call.failed else None
 
 
@@ -70,15 +72,13 @@ def _placed(fault: Fault, found: Found | None, shell: str, folders: Folders) -> 
     return fault
 
 
-def _last_passes(calls: list[Span]) -> dict[str, int]:
-    """The position at which each test command last passed."""
-    return {
-        named(command, call): position
-        for position, call in enumerate(calls)
-        if call.status is SpanStatus.OK and Check.TESTS in kinds_of(call) and not is_red(call)
-        for command in commands_of(call)
-        if Check.TESTS in run_by(command)
-    }
+def _last_pass(calls: list[Span], runner: str) -> int:
+    """The position at which a check last passed, or -1."""
+    for position in reversed(range(len(calls))):
+        call = calls[position]
+        if runner in (call.command or "") and call.status is SpanStatus.OK and not is_red(call):
+            return position
+    return -1
 
 
 class _Costs:
@@ -101,18 +101,22 @@ class _Costs:
 
 
 def _mistake(trace: Trace, call: Span, fault: Fault, found: Found | None, costs: _Costs) -> Mistake:
+    if found and found.how not in (How.EDIT, How.WITHOUT) and not may_be_advised(found.text):
+        found = None
+    names = filter(None, (fault.subject, fault.detail))
     fix = found and Fix(found.how, _kept(found.text), place(trace, found.call))
     return Mistake(
         at=place(trace, call, f"{excerpt(call.command or describe(call), 70)} → {fault.error}"),
         seconds=costs.seconds(call),
         usd=costs.usd(call),
-        note="failed" if call.ran else "refused",
+        note="refused" if fault.kind in REFUSALS else "failed",
         kind=fault.kind,
         key=_kept(fault.key),
         subject=_kept(fault.subject),
         error=_kept(fault.error),
         detail=_kept(fault.detail),
         is_doubtful=fault.is_doubtful,
+        may_be_named=all(map(may_be_named, names)),
         fix=fix,
     )
 

@@ -19,7 +19,6 @@ _RAN_CODE = LazyPattern(r"(?i)^exit code|Traceback|(?:Type|Reference)Error")
 _SHUT_OUT = LazyPattern(r"unable to fetch|status code 40[13]|HTTP 40[13]")
 _NO_PAGE = LazyPattern(r"status code 404|HTTP 404")
 _HOST = LazyPattern(r"https?://(?:[^/@]*@)?([\w.-]+)")
-_VARIES = LazyPattern(r"\S*[/\\]\S*|\d+")
 _OPENING = 400
 
 
@@ -66,7 +65,7 @@ def _of_a_server(call: Span, error: str) -> Fault | None:
     for value in (call.input_data or {}).values():
         if isinstance(value, str) and len(value) > len("id"):
             words = words.replace(value, "#")
-    signature = _VARIES.sub("#", words)[:160]
+    signature = complaints.lasting(words)
     if _INVALID.search(error):
         return Fault(Kind.ARGUMENT, f"{call.name} {signature}", call.name, error)
     # A server that is not logged in says so whichever tool is called.

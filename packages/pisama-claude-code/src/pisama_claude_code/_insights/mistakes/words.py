@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from pisama.plugin import LazyPattern, Span
 from pisama.plugin.calls import simple_commands
-from pisama.plugin.failures import CHORES, READERS, Command, git_call
+from pisama.plugin.calls import Command, git_call
+from pisama.plugin.failures import CHORES, READERS
 
 _SUBCOMMAND = LazyPattern(r"-m|[A-Za-z][\w:-]{0,39}|manage\.py")
 _MOST_SUBCOMMANDS = 2
@@ -63,3 +64,19 @@ def main_command(commands: list[Command]) -> Command | None:
     others = (each for each in commands if each.name not in ("cd", "echo", "export"))
     unpiped = [each for each in doers if each.piped_from is None] or doers
     return unpiped[-1] if unpiped else next(others, None)
+
+
+def shows_text(commands: list[Command]) -> bool:
+    """Whether the line prints files, history or logs, which may hold errors of another time."""
+    return any(map(_shows_text, commands))
+
+
+def _shows_text(command: Command) -> bool:
+    if git := git_call(command):
+        return git.verb in ("log", "show", "diff", "grep", "blame")
+    if command.name in ("cat", "tail", "head", "grep", "rg", "sed", "awk", "jq", "less"):
+        return command.piped_from is None and not command.stdin
+    if command.name in ("gh", "glab"):
+        return not {"api", "view", "diff"}.isdisjoint(command.args[:2])
+    reads_logs = {"logs", "log"}.intersection(command.args[:3])
+    return bool(reads_logs) or command.name in ("journalctl", "curl", "tmux")
