@@ -3,6 +3,7 @@
 import json
 import os
 from itertools import count
+from random import Random
 from typing import NamedTuple
 
 import pytest
@@ -332,6 +333,7 @@ UNFIXED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("expected", UNFIXED)
 def test_a_cause_with_no_fix_in_the_log_still_gets_a_change(tmp_path, expected):
     (lesson,) = thrice(tmp_path, UNFIXED[expected])
@@ -478,3 +480,23 @@ def test_text_from_a_log_stays_out_of_the_instruction(tmp_path):
     )
     assert [instruction(each) for each in found] == [None] * 3
     assert secret not in json.dumps(found)
+
+
+@pytest.mark.slow
+def test_any_mixture_of_calls_and_errors_gives_lessons_that_cite_failures(tmp_path):
+    """Each command meets the errors of others, whole and cut, so most pairs make no sense."""
+    steps = [*UNFIXED.values(), *(step for each in FIXED.values() for step in each)]
+    pick = Random(7)
+
+    def mixed():
+        step, output = pick.choice(steps), pick.choice(steps).output
+        given = {key: value[: pick.choice([None, 0, 9])] for key, value in step.given.items()}
+        return Step(step.tool, given, output[: pick.choice([None, 30])], pick.random() < 0.7)
+
+    session = [mixed() for _ in range(600)]
+    found = lessons(tmp_path, session, session, session)
+    assert found
+    for lesson in found:
+        assert lesson["details"]["sessions"] == 3
+        assert "\n" not in lesson["summary"] + (instruction(lesson) or "")
+    assert len({lesson["id"] for lesson in found}) == len(found)

@@ -264,7 +264,8 @@ def advice_on(group: Group) -> tuple[Advice, bool]:
         return _on_a_need(group, group.fixes[0]), True
     words = _WORDS[group.kind]
     names = {field: "".join(group.commonest(field)[:1]) for field in ("subject", "detail", "error")}
-    summary = _shown(words.summary, names)
+    is_a_tool = group.kind in REFUSALS and _is_a_tool(names["subject"])
+    summary = _shown(words.summary.replace("such as", "of") if is_a_tool else words.summary, names)
     if group.fixes and (template := _template_for(group.kind, group.fixes[0])):
         names["fix"] = group.fixes[0].text
         if names["fix"] != names["subject"] or group.fixes[0].how is How.WITHOUT:
@@ -273,6 +274,10 @@ def advice_on(group: Group) -> tuple[Advice, bool]:
             ), True
     change, instruction = _without_a_fix(group, words, names)
     return Advice(summary, _shown(change, names), _fixed(instruction, names, group)), False
+
+
+def _is_a_tool(subject: str) -> bool:
+    return subject.startswith("mcp__") or (subject.isalpha() and subject[0].isupper())
 
 
 def _template_for(kind: Kind, fix: Fix) -> str | None:
@@ -288,7 +293,7 @@ def _without_a_fix(group: Group, words: _Words, names: dict[str, str]) -> tuple[
     if group.kind is Kind.NO_APPROVAL and only_reads and group.may_name(names["subject"]):
         names["fix"] = f"Bash({names['subject']}:*)"
         return "These calls only read: consider {fix} under `permissions.allow`.", ""
-    if group.kind is Kind.HOOK and not (group.has_one_subject() and names["subject"].islower()):
+    if group.kind is Kind.HOOK and (_is_a_tool(names["subject"]) or not group.has_one_subject()):
         return words.change, ""  # Only the hook's own words could say what it refuses.
     if group.kind is Kind.OTHER:
         return next(

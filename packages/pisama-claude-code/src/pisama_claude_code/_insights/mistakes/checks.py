@@ -3,10 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 from pisama.plugin import Action, LazyPattern, Span, SpanStatus
 from pisama.plugin.calls import Command, git_call
-from pisama.plugin.failures import OF_CODE, Check, is_red, kinds_of, mentions_check, run_by, verdict, without_colours
+from pisama.plugin.failures import (
+    OF_CODE,
+    Check,
+    is_red,
+    kinds_of,
+    mentions_check,
+    run_by,
+    verdict,
+    without_colours,
+)
 from pisama_claude_code._insights.mistakes.model import Fault, Kind
 from pisama_claude_code._insights.mistakes.words import (
     commands_of,
@@ -17,38 +27,56 @@ from pisama_claude_code._insights.mistakes.words import (
     shows_text,
 )
 
-# What a formatter says when it only checks, and the command that mends it.
-_UNFORMATTED = {
-    r"Formatter would have printed| format ━━": "biome check --write",
-    r"organizeImports |imports and exports are not sorted": "biome check --write",
-    r"Code style issues found|prettier/prettier": "prettier --write .",
-    r"Would reformat: ": "ruff format",
-    r"would reformat ": "black .",
-    r"Imports are incorrectly sorted": "isort .",
-    r"\b(?:I001|W29[123]) \[\*\]": "ruff check --fix",
-    r"Found (\d+) errors?\.\s+\[\*\] \1 fixable": "ruff check --fix",
-    r"\((\d+) errors?, \d+ warnings?\)\s+(?!0)\1 errors? and .* fixable": "eslint --fix",
-    r"(\d+) offenses? detected, \1 offenses? auto-?correctable": "rubocop -a",
-    r"Diff in \S+\.rs": "cargo fmt",
-    r"is not (?:properly formatted \(gofmt\)|`gofmt`-ed)": "gofmt -w .",
-    r"is not (?:properly formatted|`\w+`-ed)": "",
-    r"\[Correctable\] Layout/": "rubocop -a",
-    r"had format violations|spotless(?::a|A)pply' to fix": "",
-    r"mix format failed|--check-formatted\.": "mix format",
-    r"error (?:WHITESPACE|FINALNEWLINE|IMPORTS):": "dotnet format",
-    r"PHPCBF CAN FIX": "phpcbf",
-    r"\d+ style issues?\b|files that can be fixed": "",
-    r"code should be clang-formatted|Source input did not pass lint": "",
-    r"files? requires? formatting": "",
-    r"files were modified by this hook": "pre-commit run",
-    r"(?i:(?:files?|code) (?:is |are )?(?:not formatted|needs? (?:re)?formatting))": "",
-}
-_WORDS_OF_STYLE = (
-    *("ormat", "style", "sorted", "organizeImports", "prettier/", "[*]", "Diff in", "`-ed", "fix"),
-    *("orrectable", "WHITESPACE", "FINALNEWLINE", "IMPORTS", "FIX", "pass lint", "modified by"),
+
+class _Sign(NamedTuple):
+    """What a formatter says when it only checks."""
+
+    words: str
+    formatter: str = ""
+    """The command that mends it, if that is the same in every project."""
+    only_if: LazyPattern | None = None
+
+
+_UNFORMATTED = (
+    _Sign("Formatter would have printed", "biome check --write"),
+    _Sign(" format ━━", "biome check --write"),
+    _Sign("organizeImports ", "biome check --write"),
+    _Sign("imports and exports are not sorted", "biome check --write"),
+    _Sign("Code style issues found", "prettier --write ."),
+    _Sign("  prettier/prettier", "eslint --fix ."),
+    _Sign(
+        "potentially fixable",
+        "eslint --fix .",
+        LazyPattern(r"\(([1-9]\d*) errors?, \d+ warnings?\)\s+\1 error"),
+    ),
+    _Sign("Would reformat: ", "ruff format"),
+    _Sign("I001 [*]", "ruff check --fix"),
+    _Sign("[*]", "ruff check --fix", LazyPattern(r"Found (\d+) errors?\.\s+\[\*\] \1 fixable")),
+    _Sign("would reformat ", "black ."),
+    _Sign("Imports are incorrectly sorted", "isort ."),
+    _Sign("Diff in ", "cargo fmt", LazyPattern(r"Diff in \S+\.rs")),
+    _Sign("is not properly formatted (gofmt)", "gofmt -w ."),
+    _Sign("is not `gofmt`-ed", "gofmt -w ."),
+    _Sign("[Correctable] Layout/", "rubocop -a"),
+    _Sign(
+        "correctable", "rubocop -a", LazyPattern(r" (\d+) offenses? detected, \1 offenses? auto")
+    ),
+    _Sign("mix format failed", "mix format"),
+    _Sign("error WHITESPACE:", "dotnet format"),
+    _Sign("error IMPORTS:", "dotnet format"),
+    _Sign("PHPCBF CAN FIX", "phpcbf"),
+    _Sign("files were modified by this hook", "pre-commit run"),
+    _Sign(" style issue", only_if=LazyPattern(r"FAIL .* \d+ style issue")),
+    _Sign("files that can be fixed", only_if=LazyPattern(r"Found [1-9]\d* of ")),
+    _Sign("had format violations"),
+    _Sign("code should be clang-formatted"),
+    _Sign("Source input did not pass lint"),
+    _Sign("not properly formatted"),
+    _Sign("is not formatted"),
+    _Sign("are not formatted"),
+    _Sign("need formatting"),
+    _Sign("needs formatting"),
 )
-"""Each of those holds one of these, which are much quicker to look for."""
-_SIGNS = [(LazyPattern(sign), formatter) for sign, formatter in _UNFORMATTED.items()]
 _FORMATS = LazyPattern(
     r"fmt\b|format|[Ff]ix\b|--write|[Aa]pply\b|\b(?:black|isort|pint|phpcbf|gofumpt|goimports)\b"
     r"|(?:rubocop|standardrb) .*(?:-[aA]\b|--auto-?correct)"
@@ -136,11 +164,9 @@ def checker_in(commands: list[Command]) -> Command | None:
 
 
 def _unformatted(call: Span, output: str) -> Fault | None:
-    if not any(map(output.__contains__, _WORDS_OF_STYLE)):
-        return None
-    signs = ((found, formatter) for sign, formatter in _SIGNS if (found := sign.search(output)))
-    found, formatter = next(signs, (None, ""))
-    if found is None or (command := checker_in(commands := commands_of(call))) is None:
+    signs = (each for each in _UNFORMATTED if each.words in output)
+    sign = next((each for each in signs if not each.only_if or each.only_if.search(output)), None)
+    if sign is None or (command := checker_in(commands := commands_of(call))) is None:
         return None
     if is_utility(command) or formats(command):
         return None
@@ -148,8 +174,8 @@ def _unformatted(call: Span, output: str) -> Fault | None:
         return None
     if not call.failed and git_call(command) and _COMMITTED.search(output):
         return None
-    line = _line_at(output, found.start()).rstrip("━ ")
-    return Fault(Kind.UNFORMATTED, "", named(command, call), line, command, detail=formatter)
+    line = _line_at(output, output.index(sign.words)).rstrip("━ ")
+    return Fault(Kind.UNFORMATTED, "", named(command, call), line, command, detail=sign.formatter)
 
 
 def _foreign_files(call: Span, output: str) -> Fault | None:

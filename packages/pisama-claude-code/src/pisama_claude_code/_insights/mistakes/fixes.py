@@ -32,6 +32,7 @@ _PROPOSES = LazyPattern(
     r"(?i)(?<!not )(?<!n't )(?<!never )\b(?:use|run|try|prefer)"
     r"\W{1,3}(?:the )?([\w./-]+(?: run| exec)?)"
 )
+_BARE_FLAG = LazyPattern(r"--[\w-]+|-\w")
 _FOLDERS = ("src", "lib", "app", "tests", "test")
 _NAMED_BY = {Kind.SKILL: "skill", Kind.AGENT_TYPE: "subagent_type"}
 _OF_COMMANDS = (Kind.PROGRAM, Kind.MODULE, Kind.NAME, Kind.BRANCH, Kind.FLAG, Kind.PATH, Kind.OTHER)
@@ -242,7 +243,8 @@ def _changed_arguments(
         return How.WITHOUT, fault.word
     if fault.kind is Kind.OTHER and added:
         return How.INSTEAD, " ".join([*start, *retry.argv])
-    dropped = [word for word in failed.args if word.startswith("-") and word not in retry.args]
+    gone = (word.partition("=")[0] for word in failed.args if word not in retry.args)
+    dropped = [*filter(_BARE_FLAG.fullmatch, gone)]
     return (How.WITHOUT, dropped[0]) if len(dropped) == 1 and not added else None
 
 

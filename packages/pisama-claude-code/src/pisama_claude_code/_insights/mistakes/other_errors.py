@@ -1,8 +1,7 @@
 """An error of no known kind is known by its words, without those that differ from call to call."""
 
 from pisama.plugin import LazyPattern, Span
-from pisama.plugin.calls import stable
-from pisama.plugin.calls import Command
+from pisama.plugin.calls import Command, stable
 from pisama.plugin.failures import OF_CODE, kinds_of, shows_failures, shows_passes
 from pisama_claude_code._insights.mistakes import complaints
 from pisama_claude_code._insights.mistakes.model import Fault, Kind

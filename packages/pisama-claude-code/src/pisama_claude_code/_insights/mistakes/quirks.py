@@ -13,6 +13,7 @@ class Quirk(NamedTuple):
     instruction: str
 
 
+_TELLING_START = 3_000
 _ZSH = r"(?:zsh|\(eval\)):(?:\d+:)? "
 QUIRKS = {
     "zsh_glob": Quirk(
@@ -118,6 +119,7 @@ QUIRKS = {
 
 def quirk_in(command: str, lines: tuple[str, ...]) -> tuple[str, str] | None:
     """The name of a quirk, and the line that shows it."""
+    command = command[:_TELLING_START]
     for name, quirk in QUIRKS.items():
         if quirk.in_command.search(command) and (
             line := next(filter(quirk.error.match, lines), "")

@@ -3,8 +3,7 @@
 import posixpath
 
 from pisama.plugin import Action, LazyPattern, Span, SpanStatus
-from pisama.plugin.calls import stable
-from pisama.plugin.calls import Command
+from pisama.plugin.calls import Command, stable
 from pisama.plugin.failures import Refuser, only_reads, refuser_of
 from pisama_claude_code._insights.mistakes import complaints
 from pisama_claude_code._insights.mistakes.folders import spelled
@@ -23,7 +22,7 @@ _QUOTED = LazyPattern(r"'[^']*'|\"[^\"]*\"")
 _BARE_REASON = LazyPattern(
     r"\W*(?:BLOCKED|Blocked|DENIED|Denied|Refused|STOP)\b|.{0,200}\b(?:not allowed|is blocked)\b"
 )
-_WAIT_REFUSED_BY_THE_HOST = LazyPattern(r"<tool_use_error>Blocked: (?:standalone )?sleep")
+_WAIT_REFUSED_BY_THE_HOST = LazyPattern(r"<tool_use_error>Blocked: (?:standalone |Start-)?[Ss]leep")
 _FORCING = LazyPattern(r"-\w*[frRD]\w*|--force\S*|--hard|--no-verify")
 _OPENING = 600
 _TELLING_START = 60

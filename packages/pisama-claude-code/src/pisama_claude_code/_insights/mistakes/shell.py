@@ -1,8 +1,7 @@
 """Why a shell command failed, also where a pipe or a later command hid its status."""
 
 from pisama.plugin import LazyPattern, Span
-from pisama.plugin.calls import is_polling
-from pisama.plugin.calls import Command, git_call
+from pisama.plugin.calls import Command, git_call, is_polling
 from pisama.plugin.failures import shows_passes, without_colours
 from pisama_claude_code._insights.mistakes import checks, complaints
 from pisama_claude_code._insights.mistakes.blame import is_probe, missing_thing, stand_in

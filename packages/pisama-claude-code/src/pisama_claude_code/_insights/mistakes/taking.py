@@ -14,11 +14,12 @@ from pisama_claude_code._insights.mistakes.refusals import refusal, was_refused
 from pisama_claude_code._insights.mistakes.safety import may_be_advised, may_be_named
 from pisama_claude_code._insights.mistakes.shell import shell_fault
 from pisama_claude_code._insights.mistakes.tools import tool_fault
-from pisama_claude_code._insights.sightings import place
+from pisama_claude_code._insights.sightings import digest, place
 
 _LEFT_FAILING = (Kind.SAME_TEST, Kind.SAME_DIAGNOSTIC)
 _DEFAULT_TIMEOUT_MS = 120_000
 _LONGEST_TEXT = 200
+_KEY_LENGTH = 12
 
 
 def mistakes_in(trace: Trace) -> list[Mistake]:
@@ -111,7 +112,8 @@ def _mistake(trace: Trace, call: Span, fault: Fault, found: Found | None, costs:
         usd=costs.usd(call),
         note="refused" if fault.kind in REFUSALS else "failed",
         kind=fault.kind,
-        key=_kept(fault.key),
+        # Once its digits are gone, a secret in an error would no longer be masked.
+        key=fault.key if fault.kind is Kind.QUIRK else digest(fault.key, _KEY_LENGTH),
         subject=_kept(fault.subject),
         error=_kept(fault.error),
         detail=_kept(fault.detail),

@@ -4,8 +4,7 @@ import re
 from itertools import takewhile
 
 from pisama.plugin import LazyPattern, Span
-from pisama.plugin.calls import simple_commands
-from pisama.plugin.calls import Command, git_call
+from pisama.plugin.calls import Command, git_call, simple_commands
 from pisama.plugin.failures import CHORES, READERS
 
 _SUBCOMMAND = LazyPattern(r"-m|[A-Za-z][\w:-]{0,39}|manage\.py")
