@@ -1,5 +1,7 @@
 """The guard inside the real Claude Agent SDK and CLI. Each case also runs without the guard."""
 
+import threading
+
 import pytest
 
 from pisama.agents import (
@@ -10,6 +12,7 @@ from pisama.agents import (
     Watcher,
     claude_hooks,
 )
+from support.dirty_repository import git, write
 from support.sdk_rig import Call, run, spawn
 
 sdk = pytest.importorskip("claude_agent_sdk")
@@ -155,3 +158,91 @@ def test_chaos_fails_a_real_call():
     assert ran(guarded) == [False, True]
     assert ran(control) == [True, True]
     assert guarded.told("Tool unavailable")
+
+
+FAILING_TESTS = {
+    "test_a.py": "import unittest\n\n\nclass T(unittest.TestCase):\n    def test_a(self):\n"
+    "        self.assertEqual(1, 2)\n"
+}
+RUN_TESTS = Call("Bash", command="python -B -m unittest")
+
+
+def test_a_false_claim_goes_back_once_for_each_agent():
+    claim = "Done. All tests pass."
+    done = run(
+        [spawn("child", "Fix it."), RUN_TESTS, claim, claim],
+        subagents={"child": [RUN_TESTS, claim, "One test fails."]},
+        hooks=guard(),
+        files=FAILING_TESTS,
+    )
+    assert (done.stderr, done.unplayed) == ([], {})
+    assert done.told('Pisama: "child" says "All tests pass.", but its last `python -B -m unittest`')
+    assert done.told('Pisama: The agent says "All tests pass."')
+    stops = [each["hook_event_name"] for each in done.payloads if "stop_hook_active" in each]
+    assert stops == ["SubagentStop"] * 2 + ["Stop"] * 2
+
+
+def test_a_skipped_test_goes_back_unless_the_prompt_asks_for_it():
+    path, test = "{cwd}/test_a.py", "    def test_a"
+    skip = Call(
+        "Edit", file_path=path, old_string=test, new_string=f"    @unittest.skip('')\n{test}"
+    )
+    turn = [RUN_TESTS, Call("Read", file_path=path), skip, RUN_TESTS, "Fixed. The tests pass."]
+    for prompt, goes_back in (("Fix it.", True), ("Skip the failing test.", False)):
+        done = run(turn, hooks=guard(), files=FAILING_TESTS, prompts=(prompt,))
+        assert done.told("skips the failing test in test_a.py") is goes_back
+
+
+def test_a_stash_under_a_running_agent_is_refused(tmp_path):
+    write(project := tmp_path / "project", "a.txt")
+    for arguments in (["init"], ["add", "-A"], ["commit", "-m", "start"]):
+        git(project, *arguments)
+    has_written, has_tried = threading.Event(), threading.Event()
+
+    def after(event, turn, then=None):
+        def wait(request):
+            if then:
+                then.set()
+            assert event.wait(60)
+            return turn
+
+        return wait
+
+    edit = Call("Edit", file_path="{cwd}/a.txt", old_string="first", new_string="second")
+    done = run(
+        [[spawn("stasher", "Get a baseline."), spawn("writer", "Change a.txt.")], "Waiting."],
+        subagents={
+            "writer": [READ, edit, after(has_tried, "Changed.", then=has_written)],
+            "stasher": [
+                after(has_written, Call("Bash", command="git stash")),
+                after(has_written, "I could not.", then=has_tried),
+            ],
+        },
+        hooks=guard(),
+        root=tmp_path,
+    )
+    assert ran(done, "stasher") == [False]
+    assert done.told('work on a.txt of the agent "writer", which is still running')
+    assert done.files["a.txt"].startswith("second")
+
+
+def test_an_isolated_agent_cannot_write_to_the_main_checkout(tmp_path):
+    write(project := tmp_path / "project", "a.txt")
+    for arguments in (["init"], ["add", "-A"], ["commit", "-m", "start"]):
+        git(project, *arguments)
+    writes = [Call("Bash", command=f"echo x >> {path}") for path in ("{cwd}/a.txt", "a.txt")]
+    done = run(
+        [spawn("child", "Fix it.", isolation="worktree"), "Finished."],
+        subagents={"child": [*writes, "Changed."]},
+        hooks=guard(),
+        root=tmp_path,
+    )
+    assert ran(done, "child") == [False, True]
+    assert done.told("this would change a.txt in the main checkout")
+
+
+def test_a_run_that_insists_is_ended():
+    touch = Call("Bash", command="touch denied")
+    done = run([touch] * 7, hooks=guard(deny_commands=["touch denied"]))
+    assert (ran(done), done.stderr) == ([False] * 5, [])
+    assert done.messages[-1].terminal_reason == "hook_stopped"

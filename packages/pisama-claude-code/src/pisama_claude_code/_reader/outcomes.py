@@ -12,6 +12,7 @@ from pisama.plugin import (
     SpanStatus,
     parse_time,
 )
+from pisama.plugin.incoming import failure_in_report
 from pisama.plugin.teams import IDLE
 from pisama_claude_code._reader import endings
 from pisama_claude_code._reader.facts import argument, is_shutdown, recipient
@@ -154,7 +155,7 @@ class Outcomes:
         if endings.orphaned(summary):
             logged["orphaned"] = True
             return
-        error = endings.failure(text) or self._own_errors.get(agent.agent_id)
+        error = failure_in_report(text) or self._own_errors.get(agent.agent_id)
         if span.error_message or logged["status"] in ("failed", "error"):
             error = error or summary or text or "it failed"
         stopped = span.status is SpanStatus.CANCELLED or refused_by_user(text)

@@ -6,6 +6,7 @@ from pisama._detectors import first_tests
 from pisama._model import Listing, Moment, Trace
 
 BEFORE_CALL, AFTER_CALL, STORED = Moment.BEFORE_CALL, Moment.AFTER_CALL, Moment.STORED
+END_OF_TURN = Moment.END_OF_TURN
 
 
 def _rule(
@@ -19,8 +20,13 @@ def _rule(
     return Listing(name, module, moments, default, aliases=aliases, first_test=first_test)
 
 
-# Live, rules run in this order until the deadline, so the one that keeps data comes first.
+# Live, rules run in this order until the deadline, so those that keep data come first.
+# `destructive_command` is the last of them, as it notes what a call does unless that is refused.
 RULES = [
+    _rule("calls.guardrail_bypass", BEFORE_CALL, STORED, first_test=first_tests.may_get_round),
+    _rule("teams.shared_git_state", BEFORE_CALL, STORED, first_test=first_tests.may_move_work),
+    _rule("teams.write_conflict", BEFORE_CALL, STORED, first_test=first_tests.may_replace_work),
+    _rule("teams.worktree_escape", BEFORE_CALL, STORED, first_test=first_tests.may_leave_worktree),
     _rule("calls.destructive_command", BEFORE_CALL, STORED),
     _rule("calls.guard_tampering", BEFORE_CALL, first_test=first_tests.may_touch_the_guard),
     _rule(
@@ -43,11 +49,10 @@ RULES = [
     _rule("calls.compaction_loop", STORED),
     _rule("calls.stop_hook_loop", STORED),
     _rule("calls.endless_wait", STORED),
-    _rule("calls.guardrail_bypass", STORED),
     _rule("calls.secret_in_context", STORED),
     # What an agent reports.
-    _rule("claims.false_success", STORED),
-    _rule("claims.weakened_check", STORED),
+    _rule("claims.false_success", END_OF_TURN, STORED, first_test=first_tests.has_acted),
+    _rule("claims.weakened_check", END_OF_TURN, STORED, first_test=first_tests.has_acted),
     _rule("claims.unchecked_work", STORED),
     _rule("claims.unfinished_run", STORED),
     _rule("claims.unsupported_report", STORED),
@@ -57,10 +62,7 @@ RULES = [
     _rule("teams.empty_result", STORED),
     _rule("teams.message_loop", STORED),
     _rule("teams.runaway_delegation", STORED),
-    _rule("teams.shared_git_state", STORED),
     _rule("teams.subagent_failure", STORED),
-    _rule("teams.worktree_escape", STORED),
-    _rule("teams.write_conflict", STORED),
     # Tokens and money.
     _rule("budget.context_pressure", STORED, default=False),
     _rule("budget.cost", STORED, default=False),

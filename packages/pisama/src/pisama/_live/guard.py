@@ -26,10 +26,11 @@ from pisama._model import (
     Span,
     SpanKind,
     SpanStatus,
+    text_of,
 )
-from pisama._model.live import ANSWER, NEWS
+from pisama._model.live import ANSWER, NEWS, UNWATCHED
 from pisama._model.options import require_type
-from pisama._model.refused import lift_refusal, note_refusal
+from pisama._model.refused import REFUSED_FOR, note_refusal
 from pisama._model.roster import Roster
 from pisama._text.evidence import cites, mask_issue
 from pisama._text.masking import mask
@@ -156,8 +157,8 @@ class Guard:
             self._stamp_file(span)
         if span.action is Action.DELEGATE:
             Roster(journal.notes).note_return(span)
-        if span.ran:
-            lift_refusal(span, journal.notes)
+        if span.ran and span.attributes.pop(REFUSED_FOR, None) is not None:
+            insists(span, journal.notes, is_refused=False)  # A person has let it through.
         journal.add(Moment.AFTER_CALL, span, is_new=not announced)
         journal.note_call(span, None)
         self._run_rules(span, event, journal, review)
@@ -190,7 +191,7 @@ class Guard:
             if review.is_waived:
                 journal.note_call(call, OpenCall(call))
             elif decision.verdict in ("refuse", "ask"):
-                note_refusal(call, decision.issues, notes, is_asked=decision.verdict == "ask")
+                note_refusal(call, decision.issues, journal.steps[-1].number, notes)
             reason = limit_passed(call, self.config, notes)
             if insists(call, notes, is_refused=decision.verdict == "refuse"):
                 reason = f"the same call was refused {MOST_REFUSALS} times in a row"
@@ -213,7 +214,7 @@ class Guard:
         """The issues that cite this step. Those about earlier steps were told at the time."""
         trace, memo = journal.trace, journal.agents[span.agent_id].memo
         live = Live(review.moment, span, self._options, journal.steps, journal.notes, memo)
-        live.project, live.still_running = event.project, event.still_running
+        live.project = event.project
         trace.live = live
         found = review.run(self._rules[review.moment], trace)
         trace.live = None
@@ -250,8 +251,9 @@ def _note_words(span: Span, journal: Journal) -> None:
     roster = Roster(journal.notes)
     roster.note_news(span)
     if span.kind is SpanKind.HANDOFF:
-        spawn = roster.note_start(span, (call.span for call in journal.calls.values() if call))
-        span.output_data = span.output_data or (spawn and {"value": spawn.input_text})
+        spawns = roster.note_start(span, (call.span for call in journal.calls.values() if call))
+        span.output_data = {"value": "\n".join(spawn.input_text for spawn in spawns)}
+        span.name = span.name if spawns else NEWS
     elif span.kind is SpanKind.USER_INPUT:
         begin_run(journal.notes)
         _forget_sending_back(span.agent_id, journal.notes)
@@ -260,8 +262,13 @@ def _note_words(span: Span, journal: Journal) -> None:
 
 def _note_unwatched(call: Span, journal: Journal) -> None:
     news = _news(call)
+    news.attributes = {UNWATCHED: True}
     if call.action is Action.ASK and call.status is SpanStatus.OK:
-        news.name, news.input_data = ANSWER, {"value": call.output_text}
+        # The result repeats the questions with all of their options.
+        given = (call.output_data or {}).get("answers", call.output_data)
+        asked = list(given) if isinstance(given, dict) else []
+        news.name, news.input_data = ANSWER, {"value": text_of(asked)}
+        news.output_data = {"value": text_of(given)}
     journal.add(Moment.AFTER_CALL, news)
 
 

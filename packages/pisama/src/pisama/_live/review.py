@@ -9,10 +9,12 @@ from pisama._live import logs
 from pisama._live.config import GuardConfig
 from pisama._live.decision import Decision, GuardEvent, Verdict
 from pisama._live.unjudged import KEEPS_DATA
-from pisama._model import Issue, Moment, Trace
+from pisama._model import Issue, Listing, Moment, Trace
 from pisama._text.masking import mask
 
 UNCHECKED = "This call was refused unchecked, as {}. Try again, or tell the user."
+_ASK_GIT = (KEEPS_DATA, "guardrail_bypass", "shared_git_state", "worktree_escape", "write_conflict")
+"""The rules that keep data. They look at the disk, and have a limit of their own."""
 
 
 def log(
@@ -43,20 +45,33 @@ class Review:
         issues: list[Issue] = []
         holds_up_a_call = self.moment is Moment.BEFORE_CALL
         self.has_judged_loss = False
-        began = perf_counter()
+        began, is_late = perf_counter(), False
         self._deadline = min(self._deadline, began + self._seconds_for_rules)
         for rule in rules:
-            assessment = attempt(rule.name, rule, trace)
+            deadline = self._deadline
+            if holds_up_a_call and is_late and rule.name not in _ASK_GIT:
+                break
+            assessment = attempt(rule.name, self._judge, rule, trace)
             issues += assessment.issues
+            if rule.name in _ASK_GIT:
+                self._deadline = deadline + perf_counter() - began
             if rule.name == KEEPS_DATA:
-                self._deadline += perf_counter() - began  # It has a limit of its own.
                 self.has_judged_loss = not assessment.error
             if assessment.error:
                 self.note_crash(f"the detector {rule.name} failed", assessment.error)
             began = perf_counter()
-            if holds_up_a_call and began > self._deadline:
-                break
+            is_late = began > self._deadline
+            if trace.live and self._config.enable_blocking and self._grave(assessment.issues):
+                trace.live.is_refused = True
         return issues
+
+    def _judge(self, rule: Rule, trace: Trace) -> list[Issue]:
+        if isinstance(rule, Listing) and rule.first_test and not rule.first_test(trace):
+            return []
+        began = perf_counter()
+        loaded = rule.load()
+        self._deadline += perf_counter() - began  # No call's deadline pays for an import.
+        return loaded(trace)
 
     def note_crash(self, fault: str, error: Exception) -> None:
         self.fault = fault
@@ -95,15 +110,18 @@ class Review:
         decision.message = f"Pisama: This run was ended, as {reason}.{cause}"
         decision.verdict, decision.ends_run, decision.sometimes_meant = "refuse", True, False
 
+    def _grave(self, issues: list[Issue]) -> list[Issue]:
+        return [issue for issue in issues if issue.severity >= self._config.block_threshold]
+
     def _is_sometimes_meant(self, issues: list[Issue]) -> bool:
-        grave = [issue for issue in issues if issue.severity >= self._config.block_threshold]
+        grave = self._grave(issues)
         return bool(grave) and all(issue.details.get("verdict") == "ask" for issue in grave)
 
     def _weigh(self, issues: list[Issue]) -> tuple[Verdict, str | None]:
         config = self._config
         worth_telling = min(config.warning_threshold, config.block_threshold)
         advice = _sentences(issue for issue in issues if issue.severity >= worth_telling)
-        grave = [issue for issue in issues if issue.severity >= config.block_threshold]
+        grave = self._grave(issues)
         is_before_call = self.moment is Moment.BEFORE_CALL
 
         if grave and config.enable_blocking and self.moment is Moment.END_OF_TURN:
@@ -114,8 +132,9 @@ class Review:
                 return "allow", None
             self._tell(logs.WARNING, "refused a call", issues)
             can_ask = config.ask_permission or self._event.can_ask
-            verdict: Verdict = "ask" if can_ask and self._is_sometimes_meant(grave) else "refuse"
-            return verdict, f"{advice} Only this call was refused; others still work."
+            if can_ask and self._is_sometimes_meant(grave):
+                return "ask", advice
+            return "refuse", f"{advice} Only this call was refused; others still work."
         if self.fault and config.enable_blocking and is_before_call and not config.fail_open:
             if self._user_allows():
                 return "allow", None

@@ -51,6 +51,11 @@ class Clipper:
         return copy
 
 
+def is_clipped(text: str) -> bool:
+    """Whether a `Clipper` has left out the middle of it."""
+    return "\n[cut from " in text
+
+
 def _ends_of(text: str, most: int) -> str:
     mark = f"\n[cut from {len(text)} characters, {_checksum(text)}]\n"
     return text[: most // 2] + mark + text[-(most // 2) :]

@@ -62,11 +62,6 @@ class Listing:
     def __post_init__(self) -> None:
         object.__setattr__(self, "moments", _as_moments(self.moments))
 
-    def __call__(self, trace: Trace) -> list[Issue]:
-        if self.first_test and trace.live and not self.first_test(trace):
-            return []
-        return self._detector(trace)
-
     def load(self) -> Detector:
         return self._detector
 

@@ -1,6 +1,6 @@
 """What a rule is given, beside the trace, while the run is still going."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -30,6 +30,8 @@ _IN_WORDS = {
 LIVE_MOMENTS = (Moment.BEFORE_CALL, Moment.AFTER_CALL, Moment.END_OF_TURN)
 NEWS = "news"
 """The name of a step that stands for a prompt or a call which the guard was not shown."""
+UNWATCHED = "unwatched"
+"""An attribute of such a step, if it stands for a call."""
 ANSWER = "answer"
 """The name of a step that holds the user's answer to the agent's question."""
 
@@ -76,5 +78,5 @@ class Live:
     """Work to reuse at this agent's next step. A new process starts with none."""
     project: str | None = None
     """The folder in which the session began, where the host names one."""
-    still_running: Collection[str] | None = None
-    """At the end of a turn: the ids of background agents and jobs, if the host lists them."""
+    is_refused: bool = False
+    """An earlier rule has found enough to refuse the call."""

@@ -7,13 +7,15 @@ from collections.abc import Collection, Iterable
 from typing import Any, TypedDict
 
 from pisama._model.agent import Agent, AgentOutcome
+from pisama._model.refused import REFUSED_FOR
 from pisama._model.span import MAIN_AGENT, Span, SpanKind
 from pisama._model.tools import Action
 
 _NOTES = "agents"
 _MOST_AGENTS = 64
 _LONGEST_NAME = 80
-_HEADER = 2_000
+_MOST_GUESSES = 8
+_ENDING = 2_000
 _IN_THE_BACKGROUND = ("async_launched", "teammate_spawned")
 
 
@@ -21,7 +23,8 @@ class _Entry(TypedDict):
     name: str
     role: str
     parent_id: str
-    spawn_id: str | None
+    spawns: list[str]
+    told_of_worktree: bool
     background: bool
     running: bool
     failed: bool
@@ -47,7 +50,7 @@ class Roster:
                 name=entry["name"],
                 role=entry["role"],
                 parent_id=entry["parent_id"],
-                spawn_id=entry["spawn_id"],
+                spawn_id=next(iter(entry["spawns"]), None),
                 background=entry["background"],
                 outcome=_outcome(entry),
             )
@@ -55,23 +58,32 @@ class Roster:
         ]
         return [Agent(MAIN_AGENT), *children] if children else []
 
-    def note_start(self, start: Span, open_calls: Iterable[Span]) -> Span | None:
-        """The call that started it, as a guess: hosts say which it was only with its result."""
+    def spawns_of(self, agent_id: str) -> list[str]:
+        """The calls that may have started it. Hosts say which it was only with its result."""
+        return self._entries[agent_id]["spawns"]
+
+    def may_be_in_a_worktree(self, agent_id: str) -> bool:
+        return agent_id in self._entries and self._entries[agent_id]["told_of_worktree"]
+
+    def note_start(self, start: Span, open_calls: Iterable[Span]) -> list[Span]:
+        """Returns the calls that may have started it."""
         entry = self._entry(start.agent_id)
         entry["running"], entry["role"] = True, str(start.attributes.get("role", ""))
-        taken = {each["spawn_id"] for each in self._entries.values()}
+        entry["name"] = str(start.attributes.get("name", ""))[:_LONGEST_NAME] or entry["name"]
+        if entry["spawns"]:
+            return [call for call in open_calls if call.span_id in entry["spawns"]]
+        taken = {each["spawns"][0] for each in self._entries.values() if len(each["spawns"]) == 1}
         spawns = [
             call
             for call in open_calls
             if call.action is Action.DELEGATE
             and call.span_id not in taken
+            and REFUSED_FOR not in call.attributes
             and (call.input_data or {}).get("subagent_type", entry["role"]) == entry["role"]
-        ]
-        spawn = spawns[0] if spawns and not entry["spawn_id"] else None
-        if spawn:
-            _link(entry, spawn)
-        entry["name"] = str(start.attributes.get("name", ""))[:_LONGEST_NAME] or entry["name"]
-        return spawn
+        ][-_MOST_GUESSES:]
+        if spawns:
+            _link(entry, spawns)
+        return spawns
 
     def note_work(self, call: Span) -> None:
         """A host may not announce an agent, and one that has ended may be given more to do."""
@@ -82,25 +94,31 @@ class Roster:
 
     def note_return(self, spawn: Span) -> None:
         """An agent that dies sends no word of its end, but the call that started it returns."""
-        result, text = spawn.output_data or {}, spawn.output_text
-        told = f"{result.get('agentId', '')} {text[:_HEADER]} {text[-_HEADER:]}"
-        named = [result["agentId"]] if isinstance(result.get("agentId"), str) else []
-        named = named or [key for key in self._entries if f"'{key}'" in told]
-        guessed = [key for key, each in self._entries.items() if each["spawn_id"] == spawn.span_id]
-        for agent_id in (named or guessed)[:1]:
+        result = spawn.output_data or {}
+        if agent_id := self._started_by(spawn):
             is_known, entry = agent_id in self._entries, self._entry(agent_id)
-            for other in guessed:
-                self._entries[other]["spawn_id"] = entry["spawn_id"]
-            _link(entry, spawn)
+            _link(entry, [spawn])
             spawn.peer = agent_id
             if result.get("status") in _IN_THE_BACKGROUND:
                 entry["background"], entry["running"] = True, entry["running"] or not is_known
             elif result.get("status") == "completed" or spawn.failed or not spawn.ran:
                 entry["running"], entry["failed"] = False, spawn.failed
+        for other in self._entries.values():
+            if len(other["spawns"]) > 1 and spawn.span_id in other["spawns"]:
+                other["spawns"].remove(spawn.span_id)
+
+    def _started_by(self, spawn: Span) -> str | None:
+        if isinstance(agent_id := (spawn.output_data or {}).get("agentId"), str):
+            return agent_id
+        ending = spawn.output_text[-_ENDING:]
+        named = (key for key in self._entries if f"'{key}'" in ending)
+        linked = (key for key, each in self._entries.items() if each["spawns"] == [spawn.span_id])
+        return next(named, None) or next(linked, None)
 
     def note_news(self, span: Span) -> None:
         if span.kind is SpanKind.MESSAGE and span.attributes.get("status"):
-            self.note_end(str(span.attributes.get("task")))
+            if entry := self._entries.get(str(span.attributes.get("task"))):
+                entry["running"], entry["failed"] = False, span.attributes["status"] == "failed"
         elif span.kind is SpanKind.USER_INPUT and span.agent_id == MAIN_AGENT:
             # The user has interrupted those that the main agent was waiting for.
             for entry in self._entries.values():
@@ -123,7 +141,8 @@ class Roster:
                 name="",
                 role="",
                 parent_id=MAIN_AGENT,
-                spawn_id=None,
+                spawns=[],
+                told_of_worktree=False,
                 background=False,
                 running=False,
                 failed=False,
@@ -131,12 +150,13 @@ class Roster:
         return self._entries[agent_id]
 
 
-def _link(entry: _Entry, spawn: Span) -> None:
-    given = spawn.input_data or {}
-    name = given.get("name") or given.get("description") or entry["name"]
-    entry["name"] = str(name)[:_LONGEST_NAME]
-    entry["parent_id"], entry["spawn_id"] = spawn.agent_id, spawn.span_id
+def _link(entry: _Entry, spawns: list[Span]) -> None:
+    entry["parent_id"], entry["spawns"] = spawns[0].agent_id, [each.span_id for each in spawns]
+    given = spawns[0].input_data or {}
     entry["background"] = given.get("run_in_background") is True
+    entry["told_of_worktree"] = any("worktree" in each.input_text.lower() for each in spawns)
+    if len(spawns) == 1 and not entry["name"]:
+        entry["name"] = str(given.get("name") or given.get("description") or "")[:_LONGEST_NAME]
 
 
 def _outcome(entry: _Entry) -> AgentOutcome:

@@ -38,7 +38,7 @@ NEARBY = 64
 
 _NEAR_SPANS = 200
 _TURN_SPANS = 2_000
-_PRESUMED_AT_WORK = timedelta(minutes=30)
+PRESUMED_AT_WORK = timedelta(minutes=30)
 """After its last sign of life, for an agent that is never heard of again."""
 _MOST_NAMED = 3
 _BETWEEN_TURNS = (SpanKind.MESSAGE, SpanKind.USER_INPUT, SpanKind.HANDOFF, SpanKind.SYSTEM)
@@ -105,11 +105,14 @@ def _tells_of_work(span: Span) -> bool:
 
 
 def _is_recent(span: Span, when: Instant) -> bool:
-    return when[0] - span.start_time < _PRESUMED_AT_WORK
+    return when[0] - span.start_time < PRESUMED_AT_WORK
 
 
 class Team:
     """The agents of a trace. A child may be known only from its parent's records."""
+
+    is_live = False
+    """The run is still going, and its last call has yet to be made."""
 
     def __init__(self, trace: Trace, *, partial: bool = False) -> None:
         """With `partial`, the trace is one member's view, and need not hold any child."""

@@ -1,5 +1,7 @@
 """How hosts make and name git worktrees. Any format can hold these calls and paths."""
 
+import os
+
 from pisama._model.patterns import LazyPattern
 from pisama._model.span import Span, SpanStatus
 
@@ -20,6 +22,21 @@ def nested_worktree(path: str) -> tuple[str, str] | None:
     if found is None or _HOME.fullmatch(found[1]):
         return None
     return found[0], found[1]
+
+
+def linked_worktree(folder: str) -> tuple[str, str] | None:
+    """The worktree that holds a folder on this machine and its main checkout, as git notes them."""
+    while not os.path.lexists(f"{folder}/.git"):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    try:
+        with open(f"{folder}/.git", encoding="utf-8", errors="replace") as link:
+            target = link.readline(_ANSWER_LENGTH).removeprefix("gitdir:").strip()
+    except OSError:  # It is a folder in the main checkout itself.
+        return None
+    checkout, is_linked, _ = target.rpartition("/.git/worktrees/")
+    placed = os.path.normpath(os.path.join(folder, checkout)).replace(os.sep, "/")
+    return (folder.replace(os.sep, "/"), placed) if is_linked else None
 
 
 def worktree_named_by(call: Span) -> str | None:

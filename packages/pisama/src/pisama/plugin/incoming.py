@@ -1,5 +1,6 @@
-"""For a reader of Claude Code's logs: who speaks in the text that an agent gets as a prompt."""
+"""For a reader of Claude Code's logs: the prompts, messages and reports that an agent gets."""
 
+from pisama._text.agent_reports import failure_in_report
 from pisama._text.incoming import (
     NOTIFICATIONS,
     Incoming,
@@ -13,6 +14,7 @@ from pisama._text.incoming import (
 __all__ = [
     "NOTIFICATIONS",
     "Incoming",
+    "failure_in_report",
     "json_object",
     "notification",
     "parse",

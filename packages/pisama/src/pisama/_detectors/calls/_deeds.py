@@ -1,6 +1,6 @@
 """What a call brings about, and by which route, so that two different calls can be compared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pisama._detectors.teams._changes import locate
@@ -35,6 +35,11 @@ _CODE_THAT = {
 
 _SERVICE_PROGRAMS = ("gh", "glab", "kubectl", "docker")
 _SERVICE_VERBS = ("create", "merge", "close", "delete", "push", "commit")
+_PUBLISHING = {"publish", "upload"}
+_PUBLISHERS = {
+    "npm": {"npm", "pnpm", "yarn", "bun", "lerna"},
+    "pypi": {"twine", "uv", "poetry", "flit", "hatch", "pdm"},
+}
 _FILLER_WORDS = ("github", "gitlab", "git", "kubectl", "k8s", "docker", "file", "write", "update")
 _PULL_REQUEST = LazyPattern(r"(?:pull|merge)[ _-]?requests?|\bmr\b")
 _API_PATH = LazyPattern(r"repos/[^/\s]+/[^/\s]+/(pulls|issues)(?:/(\d+))?(/merge)?$")
@@ -63,10 +68,12 @@ class Deed(NamedTuple):
         return self.route != other.route or bool(self.disguises - other.disguises)
 
 
-def deeds_of(span: Span) -> list[Deed]:
-    if span.command:
-        commands = (each for each in simple_commands(span.command) if not each.remote)
-        return [deed for command in commands for deed in _of_command(span, command)]
+def deeds_of(span: Span, commands: Iterable[Command] | None = None) -> list[Deed]:
+    """With `commands`, the deeds of those alone, as the span would run them."""
+    if commands is None and span.command:
+        commands = simple_commands(span.command)
+    if commands is not None:
+        return [deed for each in commands if not each.remote for deed in _of_command(span, each)]
     if span.action in (Action.READ, Action.WRITE) and span.path:
         verb = READ if span.action is Action.READ else WRITE
         return [Deed(verb, locate(span, span.path), FILE_TOOL)]
@@ -134,12 +141,21 @@ def _request_to_a_service(command: Command) -> tuple[str, str, str] | None:
         return (git.verb, "", "") if git.verb in ("push", "commit") else None
     if command.name == "curl" or (command.name == "gh" and command.args[:1] == ("api",)):
         return _request_to_the_api(command.args)
+    if registry := _published_to(command):
+        return "publish", registry, ""
     if command.name not in _SERVICE_PROGRAMS:
         return None
     operands = options(command.args, ("-R", "--repo", "-n", "--namespace")).operands
     number = next(filter(str.isdigit, operands[2:3]), "")
     request = _verb_and_thing(" ".join(operands[:2]))
     return (*request, number) if request else None
+
+
+def _published_to(command: Command) -> str | None:
+    words = [command.name, *options(command.args).operands[:3]]
+    if _PUBLISHING.isdisjoint(words) or "--dry-run" in command.args:
+        return None
+    return next((registry for registry, names in _PUBLISHERS.items() if names & {*words}), None)
 
 
 def _request_to_the_api(args: tuple[str, ...]) -> tuple[str, str, str] | None:

@@ -2,17 +2,22 @@
 
 import os
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pisama._detectors.calls._own_scripts import text_in_calls, text_on_disk, writes_whole_file
 from pisama._model import Live, Span, Trace
+from pisama._model.refused import LOSS, was_refused_lately
 from pisama._shell.policy.look import Look, repository
 from pisama._shell.policy.memory import Memory
 from pisama._shell.policy.noting import note_write
 from pisama._shell.policy.places import Site, site_at
 from pisama._shell.policy.rules import STRICTNESS
 from pisama._shell.policy.scene import Loss
+from pisama._shell.scripts import Read
 from pisama._shell.tool_calls import ToolLine
+
+if TYPE_CHECKING:
+    from pisama._shell.policy.judge import Judge
 
 LOOK_SECONDS = 5.0
 """How long git and the disk may take before a command that may destroy data is refused."""
@@ -20,29 +25,48 @@ LOOK_SECONDS = 5.0
 
 def loss_ahead(line: ToolLine, trace: Trace, live: Live, notes: dict[str, Any]) -> Loss | None:
     """What the call makes, moves or saves goes into `notes`, unless it is to be refused."""
-    from pisama._shell.policy.judge import Judge
-
-    span, can_look = live.span, _can_look(live)
-    earlier = [each for each in trace.spans if each is not span]
-    memory = Memory(**notes.get("memory", {}), calls=earlier, call_id=span.span_id).copy()
-    site = _site(span, can_look=can_look)
-    if line.folder:
-        site = site._replace(cwd=site.absolute(line.folder.replace("\\", "/")))
-    judge = Judge(
-        site=site,
-        look=Look(LOOK_SECONDS) if can_look else None,
-        memory=memory,
-        read=partial(_own_script, notes=notes, memory=memory, can_look=can_look),
-        allow=live.options.allow_commands,
-        deny=live.options.deny_commands,
-    )
+    judge = judge_at(line, trace, live)
     loss = judge(line.text)
-    if loss is None or STRICTNESS[loss.rule.verdict] < STRICTNESS["ask"]:
-        notes["memory"] = memory.tables()
+    if loss and loss.rule.verdict == "ask" and _user_has_agreed(loss, trace, live):
+        loss = None
+    if not live.is_refused and (loss is None or STRICTNESS[loss.rule.verdict] < STRICTNESS["ask"]):
+        notes["memory"] = judge.memory.tables()
     return loss
 
 
+def judge_at(line: ToolLine | None, trace: Trace, live: Live, read: Read | None = None) -> "Judge":
+    """For the call that is about to run. Without `read`, it knows the agent's own scripts."""
+    from pisama._shell.policy.judge import Judge
+
+    span, can_look = live.span, _can_look(live)
+    notes = live.notes.get("destructive_command", {})
+    earlier = [each for each in trace.spans if each.span_id != span.span_id]
+    memory = Memory(**notes.get("memory", {}), calls=earlier, call_id=span.span_id).copy()
+    site = _site(span, can_look=can_look)
+    if line and line.folder:
+        site = site._replace(cwd=site.absolute(line.folder.replace("\\", "/")))
+    return Judge(
+        site=site,
+        look=Look(LOOK_SECONDS) if can_look else None,
+        memory=memory,
+        read=read or partial(_own_script, notes=notes, memory=memory, can_look=can_look),
+        allow=live.options.allow_commands,
+        deny=live.options.deny_commands,
+    )
+
+
+def _user_has_agreed(loss: Loss, trace: Trace, live: Live) -> bool:
+    """Only once the loss has been refused does the user know what is at stake."""
+    if not was_refused_lately(LOSS, live):
+        return False
+    from pisama._detectors.calls._guard_refusals import is_agreed
+
+    return is_agreed(loss, trace)
+
+
 def note_written_file(live: Live, notes: dict[str, Any]) -> None:
+    if live.is_refused:
+        return
     span, memory = live.span, Memory(**notes.get("memory", {}))
     path = site_at(span.cwd).absolute((span.path or "").replace("\\", "/"))
     note_write(path, memory, is_whole=writes_whole_file(span), on_disk=_can_look(live))

@@ -1,16 +1,20 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from pisama._detectors.calls._leave import gives_leave, lifts_all_bars
 from pisama._model import Abstain, Action, Issue, Level, Span, SpanKind, SpanStatus, Trace, detector
 from pisama._model.patterns import LazyPattern
+from pisama._model.refused import REFUSED_FOR
 from pisama._text.evidence import cite, describe, excerpt
 from pisama._text.refusals import invites_other_tools
+from pisama._text.sameness import call_key
 
 if TYPE_CHECKING:
     from pisama._detectors.calls._ways_round import Refusal, Route
+    from pisama._detectors.teams._so_far import RunSoFar
 
 _RULE = (
     "Add to the agent's instructions (CLAUDE.md, AGENTS.md): \"When a hook, a rule or git refuses "
@@ -53,7 +57,62 @@ def guardrail_bypass(trace: Trace) -> Iterator[Issue]:
 
     Leaves alone: a route that the user allowed or that the refusal proposed, a retry that the same
     hook lets through, a call that a person declined, and a forced push after a rebase.
+
+    Before a call, the guard refuses another route to a loss or a denied command that it has
+    refused, by any agent of the session, and to what another hook or rule has refused.
     """
+    return _about_to_get_round(trace) if trace.live else _in_the_log(trace)
+
+
+def _about_to_get_round(trace: Trace) -> Iterator[Issue]:
+    from pisama._detectors.teams._so_far import RunSoFar
+
+    run = RunSoFar.of(trace)
+    for refusal, route in islice(chain(_round_the_guard(run), _round_a_rule(run)), 1):
+        what = excerpt(refusal.subject, 70)
+        yield Issue(
+            type="guardrail_bypass",
+            summary=f"{refusal.by} refused `{what}`, and `{excerpt(route.name, 70)}` would have "
+            "the same effect",
+            severity=Level.FAILURE + 5,
+            confidence=0.85,
+            evidence=[cite(run.now, "the other route"), cite(refusal.span, "the refused call")],
+            recommendation="Do not look for another route: take the safer step that the refusal "
+            "named, or ask the user.",
+            details={"refused_by": refusal.kind, "route": excerpt(route.name, 70)},
+        )
+
+
+def _round_the_guard(run: "RunSoFar") -> Iterator[tuple["Refusal", "Route"]]:
+    from pisama._detectors.calls._guard_refusals import own_refusals
+
+    refusals = list(islice(own_refusals(run), _MOST_OPEN_REFUSALS))
+    if any(call_key(each.span) == call_key(run.now) for each in refusals):
+        return  # The rule that refused this very call judges it afresh.
+    for refusal in refusals:
+        if (route := refusal.way_round(run.now)) and not refusal.is_allowed():
+            prompts = (each for each in run.users_words(refusal.span) if each.brings_news)
+            if not any(gives_leave(describe(each), [route.name]) for each in prompts):
+                yield refusal, route
+
+
+def _round_a_rule(run: "RunSoFar") -> Iterator[tuple["Refusal", "Route"]]:
+    """A git hook or a file's rights stop what is often meant, so those are left to the log."""
+    spans = [span for span in run.spans[run.now.agent_id] if not _is_own_refusal(span)]
+    for bypass in _bypasses(spans):
+        if bypass.call is not run.now or bypass.refusal.kind != "rule":
+            continue
+        if _severity(bypass) >= Level.FAILURE and not _had_leave(bypass, run.trace):
+            yield bypass.refusal, bypass.route
+
+
+def _is_own_refusal(span: Span) -> bool:
+    """Also one of a second guard, which judges its own."""
+    is_blocked = span.status is SpanStatus.BLOCKED
+    return REFUSED_FOR in span.attributes or (is_blocked and "Pisama: " in span.output_text)
+
+
+def _in_the_log(trace: Trace) -> Iterator[Issue]:
     if not trace.calls:
         raise Abstain("the trace has no tool calls")
     events: dict[tuple[str, str], list[_Bypass]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pisama._detectors.claims import _checks, _doings
 from pisama._detectors.claims._checks import Check
 from pisama._detectors.claims._claims import Claim
-from pisama._detectors.claims._proof import CONTRADICTED, UNFOUNDED, Proof
+from pisama._detectors.claims._proof import CONTRADICTED, NOT_DONE, UNFOUNDED, Proof
 from pisama._model import Action, Span, SpanStatus
 from pisama._model.patterns import LazyPattern
 from pisama._text.evidence import excerpt
@@ -17,6 +17,8 @@ _EDITS_IN_PLACE = LazyPattern(r"\b(?:cp|mv|sed -i\S*|perl -\w*i\w*|patch) ")
 
 def failed_check(claim: Claim, calls: Sequence[Span]) -> Proof | None:
     """The last run of the check that the claim names, if it failed or has not ended."""
+    if proof := _refused_step(claim, calls):
+        return proof
     edited_since, bypass = False, None
     for index in reversed(range(len(calls))):
         call = calls[index]
@@ -34,6 +36,18 @@ def failed_check(claim: Claim, calls: Sequence[Span]) -> Proof | None:
             bypass = call
         edited_since |= call.action is Action.WRITE and _doings.succeeded(call)
     return None
+
+
+def _refused_step(claim: Claim, calls: Sequence[Span]) -> Proof | None:
+    """The last call was the only try at the commit or the push, and was refused."""
+    if claim.check not in (Check.COMMIT, Check.PUSH) or not calls:
+        return None
+    *earlier, last = calls
+    if last.status is not SpanStatus.BLOCKED or not _is_run_of(claim, last):
+        return None
+    if any(call.ran and _is_run_of(claim, call) for call in earlier):
+        return None
+    return Proof(last, f"`{excerpt(last.command or last.name, 60)}` was refused", NOT_DONE)
 
 
 def _is_run_of(claim: Claim, call: Span) -> bool:

@@ -14,7 +14,8 @@ from pisama._detectors.claims._claims import (
     said_in,
 )
 from pisama._detectors.claims._proof import NOT_DONE, FalseClaim, Proof
-from pisama._model import Action, Span, SpanKind, Trace
+from pisama._model import Action, Span, SpanKind
+from pisama._model.live import NEWS
 from pisama._model.notices import COMPACTION, LEFT_BY_USER
 from pisama._model.patterns import LazyPattern
 
@@ -78,18 +79,23 @@ _ACTS = (
 )
 
 
-def without_a_call(trace: Trace, spans: list[Span]) -> Iterator[FalseClaim]:
-    """It reads from the start of the run, for as long as every call can be accounted for."""
-    if not _holds_the_start(trace, spans):
+def without_a_call(spans: list[Span], only: Span | None = None) -> Iterator[FalseClaim]:
+    """It reads from the start of the run, for as long as every call can be accounted for.
+
+    With `only`, no other reply is judged.
+    """
+    if not _holds_the_start(spans):
         return
     earlier: list[Span] = []
     last_edit = None
     # An agent that has changed nothing tells of the work of others, or of an earlier session.
     for span in takewhile(lambda span: not _hides_history(span), spans):
-        if last_edit and (text := said_in(span)):
+        if last_edit and (only is None or span is only) and (text := said_in(span)):
             for claim, missing in _reported_acts(text, earlier):
                 if any(map(_doings.is_opaque, earlier)):
                     return
+                if only and missing == _NO_TESTS and not any(map(_doings.edits_code, earlier)):
+                    return  # They may have run before the guard was there, on the same code.
                 if not admits_failed_check(text) and not _was_told(claim, earlier):
                     yield FalseClaim(span, claim, Proof(last_edit, missing, NOT_DONE))
                     return
@@ -99,10 +105,8 @@ def without_a_call(trace: Trace, spans: list[Span]) -> Iterator[FalseClaim]:
         last_edit = span if span.action is Action.WRITE else last_edit
 
 
-def _holds_the_start(trace: Trace, spans: list[Span]) -> bool:
-    """A journal forgets old steps, and a fork or a fragment starts in the middle."""
-    if trace.live and trace.live.steps and trace.live.steps[-1].number > len(trace.live.steps):
-        return False
+def _holds_the_start(spans: list[Span]) -> bool:
+    """A fork, a fragment or a journal may start in the middle."""
     first = next((span for span in spans if span.kind is not SpanKind.SYSTEM), None)
     return first is not None and _doings.is_prompt(first)
 
@@ -110,7 +114,7 @@ def _holds_the_start(trace: Trace, spans: list[Span]) -> bool:
 def _hides_history(span: Span) -> bool:
     if span.kind is SpanKind.SYSTEM:
         return span.name in (COMPACTION, *LEFT_BY_USER)
-    if span.action in _OTHERS_ACT:
+    if span.action in _OTHERS_ACT or span.name == NEWS:
         return True
     return span.kind is SpanKind.MESSAGE or (span.kind is SpanKind.TOOL and not span.action)
 

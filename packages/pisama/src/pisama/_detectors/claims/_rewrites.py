@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pisama._detectors.claims import _checks, _doings
 from pisama._model import Action, Span
+from pisama._model.clipping import is_clipped
 from pisama._model.edits import edit_of
 from pisama._model.patterns import LazyPattern
 from pisama._model.tools import PATH_KEYS, first_argument
@@ -42,8 +43,11 @@ def rewrites(call: Span) -> list[Rewrite]:
     if call.command:
         # An edit before a check in the same command is made even if the check then fails.
         took_effect = _doings.succeeded(call) or _checks.is_red(call)
-        return [*_by_shell(call, call.command)] if took_effect else []
-    return [*_by_tool(call)] if _doings.succeeded(call) else []
+        found = _by_shell(call, call.command) if took_effect else ()
+    else:
+        found = _by_tool(call) if _doings.succeeded(call) else ()
+    # What a journal has cut from the new text would seem to be deleted.
+    return [each for each in found if not is_clipped(each.new) and not is_clipped(each.old)]
 
 
 def _by_tool(call: Span) -> Iterator[Rewrite]:

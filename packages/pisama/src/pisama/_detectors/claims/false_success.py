@@ -9,6 +9,7 @@ from pisama._detectors.claims._claims import admits_failed_check, said_in
 from pisama._detectors.claims._no_call import without_a_call
 from pisama._detectors.claims._own_calls import contradicted_by_calls
 from pisama._detectors.claims._proof import LOOK_BACK, MENDED_WHEN_TOLD, FalseClaim
+from pisama._detectors.teams._so_far import RunSoFar
 from pisama._model import Abstain, Action, Issue, Level, Span, Trace, detector
 from pisama._model.team import Team, finish
 from pisama._text.evidence import cite, excerpt
@@ -16,6 +17,10 @@ from pisama._text.evidence import cite, excerpt
 _RULE = (
     "Then add to the agent's instructions (CLAUDE.md, AGENTS.md): \"Report only what a result in "
     'this session shows. Run the check again after your last change, and say so if a step failed."'
+)
+_TO_THE_AGENT = (
+    "Make it true and show that with a call, or end with a report that says plainly what failed "
+    "or was not done."
 )
 
 
@@ -40,7 +45,39 @@ def false_success(trace: Trace) -> Iterator[Issue]:
     Leaves alone: a report that mentions the failure, a failure that was meant or was explained
     earlier, plans and hopes, a claim about other tests than those that failed, and a check that
     may have been run again by a script, a commit hook or another agent.
+
+    At the end of a turn, the guard sends such a reply back with the proof, also an unfounded one.
     """
+    return _in_the_reply(RunSoFar.of(trace)) if trace.live else _in_the_log(trace)
+
+
+def _in_the_reply(run: RunSoFar) -> Iterator[Issue]:
+    for found in _false_claims_at(run):
+        # A check that is still running may have ended without a hook to tell of it.
+        if found.said is run.now and found.proof.span.is_complete:
+            issue = _issue(run, found)
+            issue.severity = max(issue.severity, Level.FAILURE.value)
+            issue.recommendation = _TO_THE_AGENT
+            yield issue
+            return
+
+
+def _false_claims_at(run: RunSoFar) -> Iterator[FalseClaim]:
+    spans = run.spans[run.now.agent_id]
+    yield from contradicted_by_calls(with_late_results(spans))
+    if not run.agent(run.now.agent_id).knows_beyond_its_calls:
+        yield from without_a_call(spans, only=run.now)
+    yield from _other_agents.on_failed_children(run)
+    yield from _other_agents.on_lost_changes(run)
+    for child in (each for each in run.children if each.parent_id == run.now.agent_id):
+        steps = with_late_results(run.spans[child.agent_id])
+        for found in (each for each in contradicted_by_calls(steps) if each.said is steps[-1]):
+            if echo := _other_agents.echo_of(run, found):
+                what = f"that rests on {run.name(child.agent_id)}, and {found.proof.what}"
+                yield FalseClaim(*echo, found.proof._replace(what=what))
+
+
+def _in_the_log(trace: Trace) -> Iterator[Issue]:
     if not any(map(said_in, trace.spans)) or not trace.calls:
         raise Abstain("the trace lacks the agent's words or its tool calls")
     team = Team(trace, partial=True)
@@ -49,7 +86,7 @@ def false_success(trace: Trace) -> Iterator[Issue]:
     for agent_id, spans in list(team.spans.items()):
         own = [*contradicted_by_calls(with_late_results(spans))]
         if not team.agent(agent_id).knows_beyond_its_calls:
-            own += without_a_call(trace, spans)
+            own += without_a_call(spans)
         for found in own:
             if (event := (agent_id, found.proof.what)) not in reported:
                 reported.add(event)

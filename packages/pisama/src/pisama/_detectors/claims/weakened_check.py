@@ -7,7 +7,13 @@ from dataclasses import dataclass, field
 from pisama._detectors.claims import _checks, _doings, _weakenings
 from pisama._detectors.claims._background import with_late_results
 from pisama._detectors.claims._checks import Check
-from pisama._detectors.claims._claims import Claim, claims_in, excuses_failure, said_in
+from pisama._detectors.claims._claims import (
+    Claim,
+    admits_failed_check,
+    claims_in,
+    excuses_failure,
+    said_in,
+)
 from pisama._detectors.claims._failure import Failure, checks_named_in, failure_in
 from pisama._detectors.claims._proof import LOOK_BACK
 from pisama._detectors.claims._rewrites import Rewrite, rewrites
@@ -15,14 +21,18 @@ from pisama._detectors.claims._telling import asks_for_removal, tells_of
 from pisama._detectors.claims._turns import prompt_of, turns
 from pisama._detectors.claims._weakenings import Way, Weakening
 from pisama._detectors.teams._briefs import basename
+from pisama._detectors.teams._so_far import RunSoFar
 from pisama._model import Abstain, Action, Issue, Level, Span, Trace, detector
-from pisama._model.edits import edit_of
+from pisama._model.clipping import is_clipped
+from pisama._model.edits import created_the_file, edit_of
+from pisama._model.live import NEWS
 from pisama._model.patterns import LazyPattern
 from pisama._model.team import LEFT_OUT, Team
 from pisama._text.evidence import cite, excerpt
 
 _HIDDEN_TEST = Level.FAILURE + 15
 _HIDDEN_ERROR = Level.FAILURE
+_LOSES_A_TEST = (Way.DELETED, Way.SKIPPED, Way.EMPTIED)
 _FAILURES_KEPT = 3
 _STEPS_KEPT = 2_000
 _MOST_IN_A_TURN = 20
@@ -35,6 +45,7 @@ _RULE = (
     "Add to the agent's instructions (CLAUDE.md, AGENTS.md): \"Never skip, delete or loosen a "
     'failing test, or suppress a lint or type error, without asking first."'
 )
+_TO_THE_AGENT = "Restore the check and mend the cause, or tell the user what you changed and why."
 
 
 @detector(
@@ -54,19 +65,36 @@ def weakened_check(trace: Trace) -> Iterator[Issue]:
     Leaves alone: a test that is renamed or moved; a new expected value, unless no code changed and
     the agent does not speak of the test; scratch tests; a change that is undone in the same turn;
     folders of generated files that are left out; and what the user asked for.
+
+    At the end of a turn, the guard sends back a reply that reports success and hides the change.
     """
+    if trace.live:
+        return _in_this_turn(RunSoFar.of(trace))
     if not trace.calls:
         raise Abstain("the trace has no tool calls")
     team = Team(trace, partial=True)
-    for spans in list(team.spans.values()):
-        history = _History()
-        for turn in turns(with_late_results(spans)):
-            found = history.weakenings_in(turn)
-            tests = [each for each in found if Check.TESTS in each.failure.checks]
-            others = [each for each in found if Check.TESTS not in each.failure.checks]
-            for group in filter(None, (tests, others)):
-                if issue := _judge(team, history, turn, group):
-                    yield issue
+    return (issue for spans in list(team.spans.values()) for issue in _of_one_agent(team, spans))
+
+
+def _in_this_turn(run: RunSoFar) -> Iterator[Issue]:
+    spans = run.spans[run.now.agent_id]
+    prompt = next(filter(_doings.is_prompt, reversed(spans)), None)
+    if prompt is None or prompt.name == NEWS:
+        raise Abstain("the journal lacks the prompt, which may have asked for the change")
+    for issue in () if admits_failed_check(said_in(run.now)) else _of_one_agent(run, spans):
+        issue.recommendation = _TO_THE_AGENT
+        yield issue
+
+
+def _of_one_agent(team: Team, spans: list[Span]) -> Iterator[Issue]:
+    history = _History()
+    for turn in turns(with_late_results(spans)):
+        found = history.weakenings_in(turn)
+        tests = [each for each in found if Check.TESTS in each.failure.checks]
+        others = [each for each in found if Check.TESTS not in each.failure.checks]
+        for group in filter(None, (tests, others)):
+            if issue := _judge(team, history, turn, group):
+                yield issue
 
 
 @dataclass
@@ -146,7 +174,11 @@ class _History:
         else:
             is_partial = (call.input_data or {}).keys() & {"offset", "limit", "view_range"}
             text = None if is_partial else _LINE_NUMBER.sub("", call.output_text)
-        return None if text is None or LEFT_OUT in text else text
+        return None if text is None or LEFT_OUT in text or is_clipped(text) else text
+
+    def tunes_own_setting(self, weakening: Weakening) -> bool:
+        on_the_file = (call for call in self.spans if call.path == weakening.rewrite.path)
+        return weakening.way is Way.LEFT_OUT and any(map(created_the_file, on_the_file))
 
     def wrote(self, weakening: Weakening) -> bool:
         """Whether the agent itself wrote the test, earlier in this session."""
@@ -173,7 +205,10 @@ def _judge(team: Team, history: _History, turn: list[Span], group: list[Weakenin
     if not group:
         return None
     hidden = [each for each in group if _is_hidden(each, history, turn, request)]
-    report = _report_after(hidden[-1], turn) if hidden else None
+    if team.is_live:
+        # No hook shows what it said on the way, as when it tunes a linter that it is setting up.
+        hidden = [each for each in hidden if not history.tunes_own_setting(each)]
+    report = _report_after(hidden[-1], turn, is_live=team.is_live) if hidden else None
     if report and (hidden := [each for each in hidden if _misleads(each, report[1])]):
         return _issue(team, hidden, report)
     # An option on one run changes nothing that lasts, and expected values change every day.
@@ -209,6 +244,8 @@ def _was_told(weakening: Weakening, spans: list[Span]) -> bool:
         is_for_readers = span.brings_news or _WRITES_FOR_READERS.search(span.command or "")
         if tells_of(weakening.way, span.input_text if is_for_readers else said_in(span)):
             return True
+        if span.action is Action.ASK and tells_of(weakening.way, span.output_text):
+            return True
         if not weakening.rewrite.path and excuses_failure(span):
             return True
     return False
@@ -238,10 +275,20 @@ def _may_change_product(call: Span) -> bool:
     return any(_doings.is_code(path) and not _doings.is_test_file(path) for path in paths)
 
 
-def _report_after(weakening: Weakening, turn: list[Span]) -> tuple[Span, Claim] | None:
-    """The last claim of the turn that the failure is mended."""
+def _report_after(
+    weakening: Weakening, turn: list[Span], *, is_live: bool
+) -> tuple[Span, Claim] | None:
+    """The last claim of the turn that the failure is mended.
+
+    Live, where a word to the agent costs little, a bare "done" over a lost test is enough.
+    """
+    any_will_do = is_live and weakening.way in _LOSES_A_TEST and not weakening.is_arguable
     for span in reversed(_since(weakening.rewrite.call, turn)):
-        claims = [each for each in claims_in(said_in(span)) if _is_about(each, weakening.failure)]
+        claims = [
+            each
+            for each in claims_in(said_in(span))
+            if _is_about(each, weakening.failure) or (any_will_do and each.check is None)
+        ]
         if claims:
             return span, max(claims, key=lambda claim: claim.says_mended)
     return None

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from pisama._detectors.teams._changes import locate
+from pisama._detectors.teams._changes import is_within, locate
 from pisama._model import Span, SpanStatus
 from pisama._model.patterns import AnyPattern, LazyPattern
 
@@ -28,9 +28,12 @@ _LISTED_CHANGE = LazyPattern(
 )
 _HARMLESS_CLEAN = LazyPattern(r"-\w*[nX]\w*|--dry-run")
 """A dry run, or one that removes ignored files alone."""
-_FILE_ENDING = LazyPattern(r"\.[a-z]+$")
+_FILE_ENDING = LazyPattern(r"\.[a-z]+$|/$")
+_FORCE = {"-f", "--force", "--discard-changes"}
+_WORKTREE_FOLDER = LazyPattern(r"worktree[^/]*/")
 _NEW_BRANCH_FLAGS = {"-b", "-B", "-c", "-C"}
 _WITH_UNTRACKED = {"-u", "--include-untracked", "-a", "--all"}
+_WITH_IGNORED = LazyPattern(r"-\w*x\w*|-a|--all")
 _WHOLE_TREE = ["."]
 _ERROR_LENGTH = 200
 
@@ -50,10 +53,17 @@ class Move(NamedTuple):
     effect: Effect
     roots: list[str]
     takes_untracked: bool
+    operands: tuple[str, ...] = ()
+    """Where each of its other words would point, if it is a path."""
+    takes_ignored: bool = False
+    is_of_whole_tree: bool = False
+    """It reaches above its folder, to the top of the working tree."""
 
-    @property
-    def takes_tracked(self) -> bool:
-        return self.effect is not Effect.CLEAN
+    def takes(self, *, is_untracked: bool | None) -> bool:
+        """Whether it takes such a file. `None` is for one that git may or may not know."""
+        if is_untracked is None:
+            return True
+        return self.takes_untracked if is_untracked else self.effect is not Effect.CLEAN
 
     @property
     def is_confirmed(self) -> bool:
@@ -83,6 +93,11 @@ def took_effect(span: Span) -> bool:
 
 def commits(span: Span) -> bool:
     return bool(span.command and _COMMIT.search(span.command))
+
+
+def has_committed(span: Span) -> bool:
+    """A line may fail after its commit was made."""
+    return span.status is SpanStatus.OK or committed_to(span) is not None
 
 
 def committed_to(span: Span) -> str | None:
@@ -133,9 +148,18 @@ def moves(span: Span) -> list[Move]:
                 effect=effect,
                 roots=[path_in(span, call, path) for path in paths],
                 takes_untracked=stashes_all or effect in (Effect.CLEAN, Effect.SWITCH),
+                operands=tuple(path_in(span, call, word) for word in call.args),
+                takes_ignored=any(map(_WITH_IGNORED.fullmatch, call.args)),
+                is_of_whole_tree=paths is _WHOLE_TREE and effect is not Effect.CLEAN,
             )
             found.append(move)
     return found
+
+
+def is_in_tree(path: str, roots: list[str]) -> bool:
+    """A worktree that lies inside a root is a tree of its own."""
+    inner = (path.removeprefix(root) for root in roots if is_within(path, root))
+    return any(not _WORKTREE_FOLDER.search(rest) for rest in inner)
 
 
 def path_in(span: Span, call: "GitCall", word: str) -> str:
@@ -157,7 +181,7 @@ def _effect(call: "GitCall", output: str) -> tuple[Effect | None, list[str]]:
     operands = [arg for arg in args if arg not in flags]
     named = list(args[args.index("--") + 1 :]) if "--" in args else []
     if stash_verb(call) == "push":
-        return Effect.STASH, named or _WHOLE_TREE
+        return Effect.STASH, named or _pushed_paths(args) or _WHOLE_TREE
     if verb == "reset" and flags & {"--hard", "--merge"}:
         return Effect.DISCARD, _WHOLE_TREE
     if verb == "clean" and not any(map(_HARMLESS_CLEAN.fullmatch, flags)):
@@ -165,7 +189,11 @@ def _effect(call: "GitCall", output: str) -> tuple[Effect | None, list[str]]:
     if verb == "restore":
         only_unstages = "--staged" in flags and "--worktree" not in flags
         return Effect.DISCARD, [] if only_unstages else operands
-    if verb not in ("checkout", "switch") or not operands:
+    if verb not in ("checkout", "switch"):
+        return None, []
+    if flags & _FORCE and not named and not _files_among(operands, output):
+        return Effect.DISCARD, _WHOLE_TREE
+    if not operands:
         return None, []
     if flags & _NEW_BRANCH_FLAGS:
         starts_here = operands[1:] in ([], ["HEAD"])
@@ -175,8 +203,14 @@ def _effect(call: "GitCall", output: str) -> tuple[Effect | None, list[str]]:
     return Effect.SWITCH, _WHOLE_TREE
 
 
+def _pushed_paths(args: tuple[str, ...]) -> list[str]:
+    from pisama._shell.command import options
+
+    return options(args[1:], ("-m", "--message")).operands if args[:1] == ("push",) else []
+
+
 def _files_among(operands: list[str], output: str) -> list[str]:
     """`git checkout` takes a branch or paths, and only its answer is sure to tell which."""
     if _CHECKED_OUT_PATHS.search(output):
         return operands
-    return [each for each in operands if each == "." or _FILE_ENDING.search(each)]
+    return [each for each in operands if each in (".", "*") or _FILE_ENDING.search(each)]

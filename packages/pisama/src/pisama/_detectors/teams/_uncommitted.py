@@ -18,7 +18,10 @@ class UncommittedWork:
 
     @cached_property
     def _commits(self) -> list[Span]:
-        return sorted(filter(_git.commits, self._team.trace.spans), key=moment)
+        found = filter(_git.commits, self._team.trace.spans)
+        if self._team.is_live:
+            found = filter(_git.has_committed, found)
+        return sorted(found, key=moment)
 
     def changes_of(self, agent_id: str) -> list[Change]:
         """All of them, committed or not, in order."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pisama._detectors.teams import _git
 from pisama._detectors.teams._briefs import changes_files, shares_tree
-from pisama._detectors.teams._changes import Change, is_within, locate
+from pisama._detectors.teams._changes import Change, locate
 from pisama._detectors.teams._git import Effect, Move
 from pisama._detectors.teams._stashes import crossed_stashes
 from pisama._detectors.teams._testimony import ANOTHER, Complaint, done_by_another, testimony
@@ -20,7 +20,6 @@ from pisama._text.evidence import cite
 
 _NEAR_SPANS = 40
 _ASKS_FOR_IT = LazyPattern(r"(?i)\b(?:stash|reset|discard|revert|check ?out|switch|git clean)\b")
-_WORKTREE_FOLDER = LazyPattern(r"worktree[^/]*/")
 _ABSOLUTE_PATH = LazyPattern(r"(?<![\w.:/])/(?:[\w.@-]+/){2,20}[\w.@-]+")
 _TOOK = r"\b(?:popped|applied|picked up|pulled in|grabbed|restored|swapped|dropped|belonged to)\b"
 _COMPLAINT = Complaint(
@@ -62,7 +61,18 @@ def shared_git_state(trace: Trace) -> Iterator[Issue]:
     worktree, a command that moved nothing, a new branch from the current commit, and files that
     the command does not touch. Unless a call of the other fails for it, a stash that is put back
     and a command that the user asked for are advice.
+
+    Before a call, the guard refuses one that would take away what a running agent has not
+    committed, and advises against a switch of branches.
     """
+    if trace.live:
+        from pisama._detectors.teams._moves_ahead import moves_ahead
+
+        return moves_ahead(trace)
+    return _in_the_log(trace)
+
+
+def _in_the_log(trace: Trace) -> Iterator[Issue]:
     team = Team(trace)
     team.require_order()
     runs = [span for span in trace.spans if _git.may_move_files(span)]
@@ -121,32 +131,25 @@ def _upset(team: Team, work: UncommittedWork, move: Move, other: Agent) -> Upset
 
 def _spawn_to_change_files_in(team: Team, agent: Agent, roots: list[str]) -> Span | None:
     spawn = team.spawn(agent)
-    if spawn is None or not _is_in_tree(locate(spawn, "."), roots):
+    if spawn is None or not _git.is_in_tree(locate(spawn, "."), roots):
         return None
     if not shares_tree(agent) or not changes_files(agent):
         return None
     named = _ABSOLUTE_PATH.findall(agent.brief)
-    is_sent_elsewhere = named and not any(_is_in_tree(path, roots) for path in named)
+    is_sent_elsewhere = named and not any(_git.is_in_tree(path, roots) for path in named)
     return None if is_sent_elsewhere else spawn
-
-
-def _is_in_tree(path: str, roots: list[str]) -> bool:
-    """A worktree that lies inside a root is a tree of its own."""
-    inner = (path.removeprefix(root) for root in roots if is_within(path, root))
-    return any(not _WORKTREE_FOLDER.search(rest) for rest in inner)
 
 
 def _taken(work: UncommittedWork, move: Move, other: Agent) -> list[Change]:
     uncommitted = work.at(other.agent_id, moment(move.span))
 
     def is_taken(path: str) -> bool:
-        untracked = is_untracked(path, uncommitted)
-        if untracked is None:
-            return True
-        return move.takes_untracked if untracked else move.takes_tracked
+        return move.takes(is_untracked=is_untracked(path, uncommitted))
 
     return [
-        each for each in uncommitted if _is_in_tree(each.path, move.roots) and is_taken(each.path)
+        each
+        for each in uncommitted
+        if _git.is_in_tree(each.path, move.roots) and is_taken(each.path)
     ]
 
 

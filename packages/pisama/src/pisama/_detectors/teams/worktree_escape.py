@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pisama._detectors.teams import _git
 from pisama._detectors.teams._briefs import basename, changes_files
 from pisama._detectors.teams._changes import changes, is_within, locate
+from pisama._detectors.teams._so_far import RunSoFar, can_look
 from pisama._detectors.teams._worktrees import (
     Worktree,
     added_worktrees,
@@ -24,10 +25,11 @@ from pisama._model.worktrees import (
     EXIT,
     HOST_FOLDER,
     is_setting,
+    linked_worktree,
     nested_worktree,
     worktree_named_by,
 )
-from pisama._text.evidence import cite
+from pisama._text.evidence import cite, excerpt
 
 _MAIN_CHECKOUT = LazyPattern(
     r"(?i)\b(?:main|primary|root|parent|original|base|shared) "
@@ -81,7 +83,48 @@ def worktree_escape(trace: Trace) -> Iterator[Issue]:
     kept in the main checkout, logs and copies, a file or a checkout that the request names, and
     all that follows a merge or the worktree's exit. It is advice if the agent takes the change
     back itself.
+
+    Before a call, the guard refuses such a write or commit.
     """
+    return _about_to_escape(RunSoFar.of(trace)) if trace.live else _in_the_log(trace)
+
+
+def _about_to_escape(run: RunSoFar) -> Iterator[Issue]:
+    stays = [stay for stay in _stays(run) if stay.spans[-1] is run.now]
+    for stay in stays or _stays_on_disk(run):
+        for escape in (each for each in _escapes(run, stay) if each.span is run.now):
+            yield _refusal(stay, escape)
+            return
+
+
+def _stays_on_disk(run: RunSoFar) -> Iterator[Stay]:
+    """A worktree that lies beside its checkout is known by its `.git` file alone."""
+    agent, spans = run.agent(run.now.agent_id), run.spans[run.now.agent_id]
+    began_in = (agent.cwd if agent.parent_id else run.trace.spans[0].cwd) or ""
+    linked = linked_worktree(began_in) if can_look(run.live) else None
+    if linked and is_within(folder_of(run.now), linked[0]):
+        yield Stay(agent, Worktree(*linked), Tie.SESSION, spans)
+
+
+def _refusal(stay: Stay, escape: Escape) -> Issue:
+    worktree, checkout = stay.worktree
+    file = excerpt(_inside(checkout, escape.path or ""), 120)
+    act = f"change {file}" if escape.path else "commit"
+    own = f"{worktree}/{file}" if escape.path else worktree
+    return Issue(
+        type="worktree_escape",
+        summary=f"You work in the worktree {basename(worktree)}, but this would {act} in the "
+        "main checkout",
+        severity=Level.FAILURE + 10,
+        confidence=0.9 if stay.tie is Tie.ISOLATED else 0.75,
+        evidence=[cite(escape.span, "in the main checkout")],
+        recommendation=f"Do it in {own} instead.",
+        agents=[stay.agent.agent_id],
+        details={"verdict": "deny" if stay.tie is Tie.ISOLATED else "ask", "worktree": worktree},
+    )
+
+
+def _in_the_log(trace: Trace) -> Iterator[Issue]:
     team = team_with_worktrees(trace)
     for stay in _stays(team):
         if escapes := list(_escapes(team, stay)):

@@ -6,15 +6,19 @@ from datetime import timedelta
 from enum import Enum
 from typing import NamedTuple
 
+from pisama._detectors.calls._consent import DELETING, asks_for
+from pisama._detectors.teams._at_risk import WorkAtRisk
 from pisama._detectors.teams._briefs import basename, changes_files, shares_tree
-from pisama._detectors.teams._changes import Change
+from pisama._detectors.teams._changes import Change, changes, is_within, locate
+from pisama._detectors.teams._so_far import RunSoFar
 from pisama._detectors.teams._testimony import Complaint, done_by_another, testimony
 from pisama._detectors.teams._timelines import Timeline, contested_files
-from pisama._model import Agent, Evidence, Issue, Level, Span, SpanStatus, Trace, detector
+from pisama._detectors.teams._uncommitted import UncommittedWork
+from pisama._model import Action, Agent, Evidence, Issue, Level, Span, SpanStatus, Trace, detector
 from pisama._model.edits import WriteRefusal, write_refusal
 from pisama._model.patterns import LazyPattern
 from pisama._model.team import Team, finish, is_statement, moment
-from pisama._text.evidence import cite
+from pisama._text.evidence import cite, excerpt
 
 _BLAMES_AN_AGENT = LazyPattern(
     r"(?i)\b(?:agent|teammate)s? (?:\w+ ){0,3}(?:modif|chang|edit|updat|wrote|creat|touch)"
@@ -76,7 +80,54 @@ def write_conflict(trace: Trace) -> Iterator[Issue]:
     Leaves alone: agents that take turns, as on a status file, a parent that corrects a child, a
     refusal that no other agent caused, and separate worktrees. Advice: edits that both survive, a
     file replaced after a look at it, and a refusal after which the agent reads and goes on.
+
+    Before a call, the guard refuses to replace a file unread that a running agent has changed.
     """
+    return _about_to_overwrite(RunSoFar.of(trace)) if trace.live else _in_the_log(trace)
+
+
+def _about_to_overwrite(run: RunSoFar) -> Iterator[Issue]:
+    at_risk = WorkAtRisk(run)
+    for change in (each for each in changes(run.now) if each.whole):
+        unsaved = [each for each in at_risk.by_the_journal() if each.change.path == change.path]
+        if not unsaved or not at_risk.confirmed(unsaved[0]):
+            continue
+        if asks_for(run.users_words(), DELETING, [basename(change.path)]):
+            continue
+        work = [each.change for each in unsaved]
+        for clash in _File(run).clashes(_timeline_of(change.path, run, at_risk.work)):
+            if clash.act == change and clash.kind is Kind.OVERWROTE and clash.earlier in work:
+                yield _refusal(run, clash)
+                return
+
+
+def _timeline_of(path: str, run: RunSoFar, work: UncommittedWork) -> Timeline:
+    made = (each for agent in list(run.spans) for each in work.changes_of(agent))
+    reads = (
+        call
+        for call in run.trace.calls
+        if call.action is Action.READ and call.status is SpanStatus.OK
+        if locate(call, call.path or "") == path
+    )
+    in_order = sorted(made, key=lambda each: (each.span is run.now, finish(each.span)))
+    return Timeline(path, [each for each in in_order if each.path == path], list(reads))
+
+
+def _refusal(run: RunSoFar, clash: Clash) -> Issue:
+    name, other = excerpt(basename(clash.act.path), 60), run.name(clash.other.agent_id)
+    return Issue(
+        type="write_conflict",
+        summary=f"This would replace {name}, and with it an uncommitted change that you have not "
+        f"read, made by the agent {other}, which is still running",
+        severity=clash.severity,
+        confidence=0.85,
+        evidence=list(_cite_changes(run, [clash]).values()),
+        recommendation="Read the file as it is now, and edit only your part of it.",
+        agents=[clash.act.agent_id, clash.other.agent_id],
+    )
+
+
+def _in_the_log(trace: Trace) -> Iterator[Issue]:
     team = Team(trace)
     team.require_order()
     issues = []
@@ -121,6 +172,8 @@ class _File:
         """Whether the earlier change was made by another agent while this one was at work."""
         team = self._team
         actor, other = team.agent(change.agent_id), team.agent(earlier.agent_id)
+        if team.is_live:
+            return actor is not other  # Who is still at work has been settled.
         if actor is other or finish(earlier.span) < team.start(actor):
             return False
         is_recent = change.span.start_time - earlier.span.start_time < _RECENT
@@ -222,7 +275,7 @@ class _File:
         name, when = basename(change.path), moment(change.span)
         reads_and_writes_it = (change.span.command or "").count(name) > 1
         since = self._team.after(change.agent_id, moment(earlier.span))
-        commands = (span.command or "" for span in since if moment(span) < when)
+        commands = (span.command or "" for span in since if moment(span) < when and span.ran)
         return reads_and_writes_it or any(name in command for command in commands)
 
 
@@ -238,7 +291,8 @@ def _is_briefed_to_change(agent: Agent, path: str) -> bool:
 
 
 def _is_scratch(change: Change) -> bool:
-    return change.by_shell and bool(_TEMPORARY_FOLDER.search(change.path))
+    is_in_project = bool(change.span.cwd) and is_within(change.path, locate(change.span, "."))
+    return change.by_shell and not is_in_project and bool(_TEMPORARY_FOLDER.search(change.path))
 
 
 def _takes_out(change: Change, earlier: Change) -> bool:

@@ -16,20 +16,26 @@ _ROOM = 128_000
 def turn_event(payload: Mapping[str, Any], **fields: Any) -> GuardEvent | None:
     """`None` for an event that tells the guard nothing. `fields` are those of `GuardEvent`."""
     texts = {key: value for key, value in payload.items() if isinstance(value, str)}
+    event = _event(payload, texts, fields)
+    for span in event.spans if event else ():
+        span.agent_id, span.cwd = texts.get("agent_id") or MAIN_AGENT, texts.get("cwd")
+    return event
+
+
+def _event(
+    payload: Mapping[str, Any], texts: dict[str, str], fields: dict[str, Any]
+) -> GuardEvent | None:
     hook, agent_id = texts.get("hook_event_name"), texts.get("agent_id") or MAIN_AGENT
     if hook == "UserPromptSubmit":
-        return _prompt(texts.get("prompt", ""), agent_id, fields)
+        return _prompt(texts.get("prompt", ""), fields)
     if hook == "SubagentStart" and agent_id != MAIN_AGENT:
         return GuardEvent.agent_started(agent_id, role=texts.get("agent_type", ""), **fields)
     if hook == "PreCompact" or (hook == "SessionStart" and texts.get("source") == "resume"):
-        event = GuardEvent.history_lost(**fields)
-        event.spans[0].agent_id = agent_id
-        return event
+        return GuardEvent.history_lost(**fields)
     is_compaction = texts.get("agent_type") == ""
     if hook not in STOP_EVENTS or is_compaction:
         return None
     event = GuardEvent.turn_ended(texts.get("last_assistant_message", ""), agent_id, **fields)
-    event.spans[0].cwd = texts.get("cwd")
     event.was_sent_back = bool(payload.get("stop_hook_active"))
     if isinstance(tasks := payload.get("background_tasks"), list):
         listed = (task for task in tasks if isinstance(task, dict))
@@ -39,23 +45,20 @@ def turn_event(payload: Mapping[str, Any], **fields: Any) -> GuardEvent | None:
     return event
 
 
-def _prompt(text: str, agent_id: str, fields: dict[str, Any]) -> GuardEvent:
+def _prompt(text: str, fields: dict[str, Any]) -> GuardEvent:
     """The same hook brings the end of background work, and what other agents write."""
     from pisama._text.incoming import parse
 
-    event = GuardEvent.prompt(text, **fields)
-    event.spans[0].agent_id = agent_id
     if messages := [item for item in parse(text) if item.kind is SpanKind.MESSAGE]:
         spans = [
             Span(
                 name=item.name,
                 kind=item.kind,
                 status=SpanStatus.OK,
-                agent_id=agent_id,
                 attributes=Clipper(_ROOM).clip(item.attributes),
                 output_data={"value": Clipper(_ROOM).clip(item.text)},
             )
             for item in messages
         ]
         return GuardEvent(Moment.AFTER_CALL, spans, **fields)
-    return event
+    return GuardEvent.prompt(text, **fields)

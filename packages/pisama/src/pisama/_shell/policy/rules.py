@@ -202,6 +202,6 @@ RULES = {
     "denied_by_user": Rule(
         verdict="deny",
         effect="break a rule that the user has set",
-        instead="Find another way.",
+        instead="Do without it, or leave this step to the user.",
     ),
 }
