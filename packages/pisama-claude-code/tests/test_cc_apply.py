@@ -76,6 +76,39 @@ def test_with_a_path_it_goes_to_that_project_and_not_to_the_working_folder(shop,
     assert not (shop / "CLAUDE.md").exists()
 
 
+def test_namesakes_have_ids_of_their_own(shop):
+    namesake = repository(shop.parent / "old" / "shop")
+    for day in (1, 2):
+        waits_for_ever(log := started(shop.parent / "config", day, namesake))
+        log.save()
+    ids = {
+        project["folders"][0]: lesson["id"]
+        for project in projects("--all")
+        for lesson in project["lessons"]
+        if lesson["type"] == "recurring_finding"
+    }
+    assert len(set(ids.values())) == 2
+    assert pisama_cc("insights", "--workers", 1, "--apply", ids[str(shop)], "--yes").exit_code == 0
+    assert ((shop / "CLAUDE.md").exists(), (namesake / "CLAUDE.md").exists()) == (True, False)
+
+
+def test_one_mistake_after_the_old_logs_are_gone_still_counts(shop):
+    def mistaken(day):
+        log = started(shop.parent / "config", today() + day, shop)
+        log.call(
+            "Bash", "Exit code 1\nunknown flag: --stat", error=True, command="gh pr diff --stat"
+        )
+        log.bash("gh pr diff --name-only", "app.py")
+        log.save()
+
+    for day in (-5, -6, -7):
+        mistaken(day)
+    apply(kind="repeated_mistake")
+    shutil.rmtree(shop.parent / "config")
+    mistaken(1)
+    assert "3 of 6 sessions, then 1 of 1" in pisama_cc("insights", "--workers", 1).stdout
+
+
 def test_a_link_and_a_mode_are_kept(shop):
     (target := shop / "AGENTS.md").write_bytes(content := b"\xef\xbb\xbf# Rules\r\n\r\nBe brief.")
     target.chmod(0o640)

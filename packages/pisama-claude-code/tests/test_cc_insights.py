@@ -221,8 +221,15 @@ def test_each_type_of_sub_agent_has_its_cost_and_failures(tmp_path):
     (project,) = projects(each_day(tmp_path, delegating))
     usd = pytest.approx(3 * (100_000 * WRITE + 10 * 25e-6))
     assert project["subagents"] == [
-        {"type": "Explore", "runs": 3, "failed": 0, "usd": usd, "complete": True},
-        {"type": "critic", "runs": 3, "failed": 3, "usd": 0, "complete": False},
+        {
+            "type": "Explore",
+            "runs": 3,
+            "failed": 0,
+            "tokens": 300_030,
+            "usd": usd,
+            "complete": True,
+        },
+        {"type": "critic", "runs": 3, "failed": 3, "tokens": 0, "usd": 0, "complete": False},
     ]
     assert [lesson["summary"] for lesson in project["lessons"]] == [
         "3 of 3 `critic` sub-agents failed: API Error: 529 Overloaded"

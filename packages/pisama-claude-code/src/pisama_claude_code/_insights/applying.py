@@ -7,10 +7,10 @@ from pathlib import Path
 
 import typer
 
-from pisama.plugin import mask, now
+from pisama.plugin import Issue, mask, now
 from pisama.plugin.commands import Project, printable, stop
 from pisama_claude_code._insights.instructions import Applied, Instructions, InstructionsError
-from pisama_claude_code._insights.lesson import cause_of
+from pisama_claude_code._insights.lesson import cause_of, is_of_project
 from pisama_claude_code._projects.git import Checkouts, worktrees_of
 
 
@@ -25,19 +25,13 @@ def _stopping_on_errors() -> Iterator[None]:
 @_stopping_on_errors()
 def apply(lesson_id: str, projects: list[Project], *, ask: bool) -> None:
     lesson_id = lesson_id.strip().lower()
-    found = [(p, lesson) for p in projects for lesson in p.lessons if lesson.id == lesson_id]
-    if not found:
-        stop(f"no lesson has the id {lesson_id}. Give the paths and the period that showed it")
+    project, lesson = _find(lesson_id, projects)
     checkouts = Checkouts()
-    places = [(checkouts.of(project.folders), lesson) for project, lesson in found]
-    places = [each for each in places if each[0] == checkouts.working] or places
-    if len({folder for folder, _ in places}) > 1:
-        stop(f"several projects have the lesson {lesson_id}. Run this in the folder of one")
-    folder, lesson = places[0]
+    folder = checkouts.of(project.folders)
     if not (sentence := lesson.details["instruction"]):
         stop(f"no line in CLAUDE.md does that; make the change yourself. {lesson.recommendation}")
     if folder is None:
-        _say(f"The folders of {found[0][0].name} are gone, so this one stands in for them.")
+        _say(f"The folders of {project.name} are gone, so this one stands in for them.")
         folder = checkouts.working
     file = Instructions(folder)
     if any(cause_of(each.id) == cause_of(lesson_id) for each in file.applied()):
@@ -71,6 +65,16 @@ def undo(lesson_id: str, projects: list[Project]) -> None:
                 _say(f"Removed from {file.path}:\n{entry.line}")
                 return
     stop(f"the lesson {lesson_id} is not in {Instructions(next(iter(folders))).path}")
+
+
+def _find(lesson_id: str, projects: list[Project]) -> tuple[Project, Issue]:
+    for project in projects:
+        for lesson in project.lessons:
+            # Beside a namesake, it had an id that rests on its folder.
+            is_alias = is_of_project(lesson_id, project.folders[0])
+            if lesson.id == lesson_id or (is_alias and cause_of(lesson.id) == cause_of(lesson_id)):
+                return project, lesson
+    stop(f"no lesson has the id {lesson_id}. Give the paths and the period that showed it")
 
 
 def _say(text: str) -> None:

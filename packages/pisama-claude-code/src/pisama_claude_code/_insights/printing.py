@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pisama.plugin import Issue, excerpt
-from pisama.plugin.commands import Project, Screen, bound, count, duration
+from pisama.plugin.commands import Project, Screen, bound, compact, count, duration
 from pisama_claude_code._insights.lesson import cause_of
 from pisama_claude_code._locate import session_id
 
@@ -152,11 +152,9 @@ def _subagents(rows: list[dict[str, Any]], width: int) -> Iterator[str]:
     """As many types as fit on a line, and at least one."""
     described: list[str] = []
     for row in rows:
-        facts = [
-            count(row["runs"], "run"),
-            row["failed"] and f"{row['failed']} failed",
-            _figure(row),
-        ]
+        tokens = row["tokens"] and bound(compact(row["tokens"]), complete=row["complete"])
+        cost = _figure(row) or (tokens and f"{tokens} tokens")
+        facts = [f"{row['failed']} of {row['runs']} failed", cost]
         text = f"{row['type']} ({', '.join(filter(None, facts))})"
         if described and len(", ".join([*described, text])) > width - _LABEL - len(" and 99 more"):
             break

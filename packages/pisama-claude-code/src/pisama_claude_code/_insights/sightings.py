@@ -84,6 +84,7 @@ class History:
     """The sessions of one project in one period, the earliest first."""
 
     name: str
+    """Ids rest on it. It is the main folder where an older project has the same name."""
     folders: list[str]
     sessions: list[Session]
     keep_all: bool = False

@@ -23,6 +23,8 @@ _ANY_CHANGE = "Give it smaller jobs, and check the model, tools and turn limit i
 
 class Run(Sighting, kw_only=True):
     type: str
+    tokens: int = 0
+    """Where its steps are missing, what its parent was told: a lower bound."""
     failed: bool = False
     complete: bool = True
     """Its steps are in the log, and have a price."""
@@ -45,13 +47,16 @@ def take(trace: Trace) -> list[Run]:
         never_started = (agent.error or "").startswith("Agent type ")
         if spawn is None or never_started or not spawn.ran:
             continue
-        prices = [cost_of(span) for span in spans.get(agent.agent_id, ()) if span.usage]
+        own = spans.get(agent.agent_id, ())
+        prices = [cost_of(span) for span in own if span.usage]
+        logged = sum(span.usage.total for span in own if span.usage)
         failed = agent.outcome is AgentOutcome.FAILED
         run = Run(
             at=place(trace, spawn, (agent.error or "") if failed else ""),
             usd=sum(filter(None, prices)),
             note="it is started here, and fails" if failed else "",
             type=excerpt(agent.role, 60) or _DEFAULT_TYPE,
+            tokens=max(logged, agent.reported_tokens),
             failed=failed,
             complete=bool(prices) and None not in prices and not agent.steps_missing,
         )
@@ -60,18 +65,19 @@ def take(trace: Trace) -> list[Run]:
 
 
 def table(runs: list[Run]) -> list[dict[str, Any]]:
-    """The dearest type first. Where `complete` is false, `usd` is a lower bound."""
+    """The dearest type first. Where `complete` is false, `usd` and `tokens` are lower bounds."""
     rows: list[dict[str, Any]] = [
         {
             "type": name,
             "runs": len(own),
             "failed": sum(run.failed for run in own),
+            "tokens": sum(run.tokens for run in own),
             "usd": round(sum(run.usd for run in own), 6),
             "complete": all(run.complete for run in own),
         }
         for name, own in _by_type(runs).items()
     ]
-    return sorted(rows, key=lambda row: (-row["usd"], -row["runs"], row["type"]))
+    return sorted(rows, key=lambda row: (-row["usd"], -row["tokens"], -row["runs"], row["type"]))
 
 
 def lessons(history: History, runs: list[Run]) -> Iterator[Issue]:

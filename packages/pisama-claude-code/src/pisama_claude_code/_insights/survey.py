@@ -83,17 +83,18 @@ class Insights:
         grouped = defaultdict(list)
         for entry in entries:
             grouped[owners[entry.session.folder]].append(entry)
+        oldest = {repository.name.lower(): repository for repository in reversed(grouped)}
         projects = [
-            self._project(repository, own)
+            self._project(repository, own, has_name=oldest[repository.name.lower()] is repository)
             for repository, own in grouped.items()
             if not all(entry.is_earlier for entry in own)
         ]
         return sorted(projects, key=lambda each: (-each.stats["cost"]["usd"], each.name))
 
-    def _project(self, repository: Repository, entries: list[_Entry]) -> Project:
+    def _project(self, repository: Repository, entries: list[_Entry], *, has_name: bool) -> Project:
         root = repository.root
         folders = sorted(repository.folders, key=lambda folder: (folder != root, folder))
-        history = History(repository.name, folders, [])
+        history = History(repository.name if has_name else root, folders, [])
 
         def learn(chosen: list[_Entry], *, keep_all: bool = False) -> list[Issue]:
             sessions = [entry.session for entry in chosen]
@@ -113,7 +114,7 @@ class Insights:
         gone = changes.compare(lessons, learn(earlier), everything, sessions) if earlier else []
         details["gone"] = [each for each in gone if each["id"] not in self._silence]
         return Project(
-            name=history.name,
+            name=repository.name,
             folders=folders,
             files=[session.file for session in sessions],
             stats=self._stats(repository, current),
