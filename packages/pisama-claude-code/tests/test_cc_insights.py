@@ -111,6 +111,7 @@ def test_an_allow_rule_is_proposed_only_for_reading(tmp_path, command, rule):
     "call",
     [
         stalling(command="npm test"),
+        stalling(command="rtk test npm test"),
         stalling(command="git commit -m x"),
         stalling(command="sleep 290; ls"),
         stalling(command="tail -f app.log"),

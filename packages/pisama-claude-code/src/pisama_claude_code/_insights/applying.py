@@ -68,13 +68,17 @@ def undo(lesson_id: str, projects: list[Project]) -> None:
 
 
 def _find(lesson_id: str, projects: list[Project]) -> tuple[Project, Issue]:
-    for project in projects:
-        for lesson in project.lessons:
-            # Beside a namesake, it had an id that rests on its folder.
-            is_alias = is_of_project(lesson_id, project.folders[0])
-            if lesson.id == lesson_id or (is_alias and cause_of(lesson.id) == cause_of(lesson_id)):
-                return project, lesson
-    stop(f"no lesson has the id {lesson_id}. Give the paths and the period that showed it")
+    """Beside a namesake, a project's lessons have ids that rest on its folder. Both are known."""
+    found = [
+        (project, lesson)
+        for project in projects
+        for lesson in project.lessons
+        if cause_of(lesson.id) == cause_of(lesson_id)
+        if lesson.id == lesson_id or is_of_project(lesson_id, project.folders[0])
+    ]
+    if not found:
+        stop(f"no lesson has the id {lesson_id}. Give the paths and the period that showed it")
+    return found[0]
 
 
 def _say(text: str) -> None:

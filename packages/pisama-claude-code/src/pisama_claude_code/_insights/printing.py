@@ -148,20 +148,17 @@ def _dearest(sessions: list[dict[str, Any]], width: int) -> Iterator[str]:
     return _labelled("Dearest sessions", rows, width)
 
 
-def _subagents(rows: list[dict[str, Any]], width: int) -> Iterator[str]:
-    """As many types as fit on a line, and at least one."""
-    described: list[str] = []
-    for row in rows:
-        tokens = row["tokens"] and bound(compact(row["tokens"]), complete=row["complete"])
-        cost = _figure(row) or (tokens and f"{tokens} tokens")
-        facts = [f"{row['failed']} of {row['runs']} failed", cost]
-        text = f"{row['type']} ({', '.join(filter(None, facts))})"
-        if described and len(", ".join([*described, text])) > width - _LABEL - len(" and 99 more"):
-            break
-        described.append(text)
-    if described:
-        more = f" and {len(rows) - len(described)} more" if len(rows) > len(described) else ""
-        yield f"{'Sub-agents':{_LABEL}}{', '.join(described)}{more}"
+def _subagents(types: list[dict[str, Any]], width: int) -> Iterator[str]:
+    """The dearest type, and of the others the one that failed most."""
+    rows = []
+    for each in [*types[:1], *sorted(types[1:], key=lambda each: -each["failed"])[:1]]:
+        tokens = each["tokens"] and bound(compact(each["tokens"]), complete=each["complete"])
+        cost = _figure(each) or (tokens and f"{tokens} tokens")
+        facts = [count(each["runs"], "run"), f"{each['failed']} failed", cost]
+        rows.append(f"{each['type']}: {', '.join(filter(None, facts))}")
+    if len(types) > len(rows):
+        rows[-1] += f"; {len(types) - len(rows)} more in --json"
+    return _labelled("Sub-agents", [(row, "") for row in rows], width)
 
 
 def _labelled(label: str, rows: list[tuple[str, str]], width: int) -> Iterator[str]:

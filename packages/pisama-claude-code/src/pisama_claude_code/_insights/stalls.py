@@ -31,7 +31,7 @@ _SEARCHING = {"grep", "rg", "find"}
 _QUICK = {
     *_READ_ONLY,
     *_SEARCHING,
-    *("cd", "sed", "awk", "cut", "sort", "uniq", "tr", "od", "jq", "printf", "true", "test", "["),
+    *("cd", "sed", "awk", "cut", "sort", "uniq", "tr", "od", "jq", "printf", "true", "["),
     *("mkdir", "rmdir", "mv", "touch", "chmod", "git add", "git mv", "git rm", "git branch"),
     *("git checkout", "git switch", "git stash", "git config", "git cat-file", "git restore"),
 }
