@@ -5,13 +5,13 @@ five by its id. All are model-labelled.
 """
 
 import json
-import resource
 import subprocess
-import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from measure import rows, share
+
+from support.commands import SCRIPTS
 
 RECURRING = ("repeated_across_sessions", "cwd_drift")
 NEAR = 3
@@ -20,22 +20,16 @@ NEAR = 3
 
 def run(data, published):
     wild = data / "claude-code-wild"
-    projects, seconds = pisama_cc("insights", wild / "projects")
-    grouping(projects["projects"], wild)
-    labelled_groups(projects["projects"], wild)
-    top_fives(projects["projects"], "Whole histories")
-    top_fives(pisama_cc("insights", data / "claude-code")[0]["projects"], "Picked sessions")
-    print(f"CPU against analyze: {seconds / pisama_cc('analyze', wild / 'projects')[1]:.2f} times")
+    projects = insights(wild / "projects")
+    grouping(projects, wild)
+    labelled_groups(projects, wild)
+    top_fives(projects, "Whole histories")
+    top_fives(insights(data / "claude-code"), "Picked sessions")
 
 
-def pisama_cc(command, folder):
-    """What it prints, and the CPU seconds that it takes."""
-    program = Path(sys.executable).with_name("pisama-cc")
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    arguments = [program, command, folder, "--json", "--no-cache", "--workers", "1"]
-    done = subprocess.run(arguments, capture_output=True, check=False)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return json.loads(done.stdout), sum(after[:2]) - sum(before[:2])
+def insights(folder):
+    command = [SCRIPTS / "pisama-cc", "insights", folder, "--json", "--no-cache", "--workers", "1"]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["projects"]
 
 
 def session_of(file):

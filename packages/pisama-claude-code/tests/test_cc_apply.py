@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from pisama_claude_code._cli import main
 from pisama_claude_code._insights.instructions import Applied, Instructions
 from pisama_claude_code._insights.lesson import sentence
+from support import sdk_rig
 from support.commands import pisama_cc
 from support.histories import lessons, projects, repository, started, today, waits, waits_for_ever
 
@@ -55,6 +56,7 @@ def test_a_lesson_is_added_once_and_undone_without_its_logs(shop):
     assert "is not in" in pisama_cc("insights", "--undo", lesson_id).stderr
 
 
+@pytest.mark.slow
 def test_later_runs_show_before_and_after(shop):
     apply()
     assert "2 of 3 sessions, and no session since" in pisama_cc("insights", "--workers", 1).stdout
@@ -68,6 +70,7 @@ def test_later_runs_show_before_and_after(shop):
     assert applied["after"] == {"sessions": 1, "of_sessions": 4}
 
 
+@pytest.mark.slow
 def test_with_a_path_it_goes_to_that_project_and_not_to_the_working_folder(shop, monkeypatch):
     monkeypatch.chdir(elsewhere := repository(shop.parent / "blog"))
     lesson_id, _ = apply(shop.parent / "config")
@@ -76,6 +79,7 @@ def test_with_a_path_it_goes_to_that_project_and_not_to_the_working_folder(shop,
     assert not (shop / "CLAUDE.md").exists()
 
 
+@pytest.mark.slow
 def test_namesakes_have_ids_of_their_own(shop):
     namesake = repository(shop.parent / "old" / "shop")
     for day in (1, 2):
@@ -119,6 +123,15 @@ def test_a_link_and_a_mode_are_kept(shop):
     pisama_cc("insights", "--undo", lesson_id)
     assert (target.read_bytes(), target.stat().st_mode & 0o777) == (content, 0o640)
     assert (shop / "CLAUDE.md").is_symlink()
+
+
+@pytest.mark.slow
+def test_claude_code_reads_the_line_between_the_comments(shop):
+    (shop / "CLAUDE.md").write_text("Be brief.")
+    apply()
+    files = {"CLAUDE.md": (shop / "CLAUDE.md").read_text()}
+    result = sdk_rig.run(["Done."], files=files, setting_sources=["project"])
+    assert result.told("Be brief.") and result.told(SENTENCE)
 
 
 def test_a_link_to_a_script_is_refused(shop):
