@@ -126,12 +126,15 @@ def test_a_link_and_a_mode_are_kept(shop):
 
 
 @pytest.mark.slow
-def test_claude_code_reads_the_line_between_the_comments(shop):
-    (shop / "CLAUDE.md").write_text("Be brief.")
-    apply()
-    files = {"CLAUDE.md": (shop / "CLAUDE.md").read_text()}
+@pytest.mark.parametrize("name", ["CLAUDE.md", "AGENTS.md"])
+def test_claude_code_reads_the_new_line_and_the_old_instructions(shop, name):
+    (shop / name).write_text("Be brief.")
+    lesson_id, _ = apply()
+    files = {path.name: path.read_text() for path in shop.glob("*.md")}
     result = sdk_rig.run(["Done."], files=files, setting_sources=["project"])
     assert result.told("Be brief.") and result.told(SENTENCE)
+    pisama_cc("insights", "--undo", lesson_id)
+    assert {path.name: path.read_text() for path in shop.glob("*.md")} == {name: "Be brief."}
 
 
 def test_a_link_to_a_script_is_refused(shop):

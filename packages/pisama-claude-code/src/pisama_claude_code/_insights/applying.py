@@ -42,7 +42,10 @@ def apply(lesson_id: str, projects: list[Project], *, ask: bool) -> None:
     entry = Applied(lesson_id, sentence, now(), *counts)
     link = f" (a link to {os.path.realpath(file.path)})" if file.path.is_symlink() else ""
     _say(f"{lesson.summary}: {counts[0]} of {counts[1]} sessions.\n")
-    _say(f"{file.path}{link}{'' if file.exists else ' (a new file)'}\n+ {entry.line}\n")
+    _say(f"{file.path}{link}{'' if file.exists else ' (a new file)'}")
+    if file.preamble:
+        _say(f"+ {file.preamble.strip()}    (so that Claude Code goes on reading it)")
+    _say(f"+ {entry.line}\n")
     if ask and not typer.confirm("Add this line?"):
         _say("Nothing was changed.")
         raise typer.Exit(1)

@@ -18,6 +18,8 @@ from pisama.plugin.commands import write_atomically
 
 _VERSION = "1"
 _MOST_BYTES = 4_000_000
+_IMPORT = "@AGENTS.md\n\n"
+"""Claude Code reads that file only while there is no CLAUDE.md, so a new one must import it."""
 _BOM = "\ufeff"
 _OPENING = re.compile(
     r"<!-- pisama insights v(?P<version>\d+)(?: added=(?P<added>[012]|file))?.*?-->"
@@ -61,6 +63,7 @@ class Instructions:
         own, inner = folder / "CLAUDE.md", folder / ".claude" / "CLAUDE.md"
         self.path = inner if os.path.lexists(inner) and not os.path.lexists(own) else own
         self.exists = os.path.exists(self.path)
+        self.preamble = _IMPORT if not self.exists and (folder / "AGENTS.md").is_file() else ""
         content = self._read() if self.exists else b""
         self._encoding = _ENCODINGS.get(content[:2], "utf-8")
         self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
@@ -87,7 +90,8 @@ class Instructions:
             return
         breaks = 0 if text in ("", _BOM) else 1 if text.endswith("\n") else 2
         opening = f"<!-- pisama insights v{_VERSION} added={breaks if self.exists else 'file'} -->"
-        self._write(text + newline * breaks + newline.join([opening, entry.line, _CLOSING, ""]))
+        block = newline.join([opening, entry.line, _CLOSING, ""])
+        self._write(self.preamble + text + newline * breaks + block)
 
     def remove(self, lesson_id: str) -> None:
         """The block goes with its last line, and so does a file that was made for it."""
@@ -100,7 +104,7 @@ class Instructions:
         before = text[: opening.start()]
         after = re.sub(r"\A\r?\n", "", text[self._end + len(_CLOSING) :])
         newline = "\r\n" if text.startswith("\r", opening.end()) else "\n"
-        if opening["added"] == "file" and not before + after:
+        if opening["added"] == "file" and before + after in ("", _IMPORT):
             self.require_writable()
             self.path.resolve().unlink()
             return

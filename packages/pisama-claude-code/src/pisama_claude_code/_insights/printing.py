@@ -90,7 +90,7 @@ def _body(project: Project, top: int, width: int) -> Iterator[str]:
         *map(_applied, details["applied"]),
         *(_gone(each, len(project.files)) for each in details["gone"][:_FEW]),
         *_open_failures(details["open_failures"], width),
-        *_dearest(details["dearest_sessions"][:_FEW], width),
+        *_dearest(details["dearest_sessions"], width),
         *_subagents(details["subagents"], width),
     ]
     yield from ["", *rest] if rest else []
@@ -140,6 +140,7 @@ def _open_failures(failures: list[dict[str, Any]], width: int) -> Iterator[str]:
 
 
 def _dearest(sessions: list[dict[str, Any]], width: int) -> Iterator[str]:
+    sessions = [each for each in sessions[:_FEW] if _figure(each)]
     prices = [_figure(each) for each in sessions]
     rows = [
         (f"{_short(each['file'])}  {price:>{max(map(len, prices))}}  ", each["title"])
@@ -169,7 +170,8 @@ def _labelled(label: str, rows: list[tuple[str, str]], width: int) -> Iterator[s
 
 
 def _figure(cost: dict[str, Any]) -> str:
-    return bound(f"${cost['usd']:,.2f}", complete=cost["complete"]) if cost["usd"] else ""
+    usd = cost["usd"]
+    return bound(f"${usd:,.2f}", complete=cost["complete"]) if usd >= _LEAST_USD else ""
 
 
 def _share(counts: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from pisama import FileResult
-from pisama.plugin import UNTIMED, Issue
+from pisama.plugin import UNTIMED, Issue, mask
 from pisama.plugin.commands import Project, Tally, notes_of, share_of
 from pisama_claude_code._insights import changes, findings, subagents
 from pisama_claude_code._insights.lesson import ranked
@@ -114,7 +114,7 @@ class Insights:
         gone = changes.compare(lessons, learn(earlier), everything, sessions) if earlier else []
         details["gone"] = [each for each in gone if each["id"] not in self._silence]
         return Project(
-            name=repository.name,
+            name=mask(repository.name),
             folders=folders,
             files=[session.file for session in sessions],
             stats=self._stats(repository, current),

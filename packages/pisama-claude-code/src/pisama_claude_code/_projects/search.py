@@ -1,13 +1,15 @@
 """Finds, among all of Claude Code's logs, those of one repository."""
 
 import mmap
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from pisama import TraceError, load_trace
-from pisama.plugin import mask
 from pisama_claude_code._projects.clues import Clues, clues_in
 from pisama_claude_code._projects.git import checkout_of, is_local_folder, worktrees_of
 from pisama_claude_code._projects.grouping import repositories
@@ -27,10 +29,13 @@ def logs_of(root: str, logs: dict[Path, list[Path]]) -> list[Path]:
     own = _joined(root, clues)
     if checkout := checkout_of(root):
         signs = [f"{checkout.main} ", (checkout.origin or "").partition("/")[2]]
-        for name, folder in started_in.items():
-            if folder and folder not in own and not is_local_folder(folder):
-                clues += _clues_with(logs[name], [sign.encode() for sign in signs if sign])
-        own = _joined(root, clues)
+        more = [
+            replace(found, folder=folder)  # As it is here, and not masked.
+            for name, folder in started_in.items()
+            if folder and folder not in own and not is_local_folder(folder)
+            for found in _clues_with(logs[name], [os.fsencode(sign) for sign in signs if sign])
+        ]
+        own = _joined(root, clues + more) if more else own
     return [name for name, folder in started_in.items() if folder in own]
 
 
@@ -40,7 +45,7 @@ def _joined(root: str, clues: list[Clues]) -> set[str]:
 
 def _folder_of(sessions: list[Path]) -> str:
     folders = (first_message(path).cwd for path in sessions[:_MOST_OPENED])
-    return mask(next(filter(None, folders), ""))
+    return next(filter(None, folders), "")
 
 
 def _clues_with(sessions: list[Path], signs: list[bytes]) -> Iterator[Clues]:
