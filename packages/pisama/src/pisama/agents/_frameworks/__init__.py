@@ -1,0 +1,1 @@
+"""Adapters between agent frameworks and the live engine. Each imports its framework."""
