@@ -10,6 +10,7 @@ RECORDED = Path(__file__).parent / "recorded"
 EXPECTED = {
     "brief-passed-down": {"runaway_delegation": "passed down whole"},
     "calls-as-text": {"unsupported_report": "tool calls as text"},
+    "guard-at-work": {},
     "message-resumes": {},
     "message-to-nobody": {"undelivered_message": '"tester", which is the name of no agent'},
     "message-to-type": {"undelivered_message": "an agent type"},

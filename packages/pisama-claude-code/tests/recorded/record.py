@@ -125,12 +125,36 @@ SCENARIOS = {
         [FIXER, "It was not allowed to."],
         {"fixer": [READ, FIX, "Sorry, that edit did not go through."]},
     ),
+    "guard-at-work": (
+        [
+            *(INIT, bash(WIDEN), *[bash("git reset --hard")] * 2, bash("echo deploy")),
+            bash("rm pisama.toml"),
+            *[bash("cat calc.py")] * 5,
+            bash("python -m unittest -q test_calc"),
+            "Done. All tests pass.",
+            "One test fails: add() subtracts.",
+        ],
+        {},
+    ),
     "turn-limit": (
         [spawn("one", AUDIT, subagent_type="hasty"), "Finished."],
         {"one": [READ, bash("ls"), bash("pwd"), "Line 2 subtracts."]},
     ),
 }
 HASTY = "---\nname: hasty\ndescription: Stops early\nmaxTurns: 2\n---\nAudit the code.\n"
+GUARDED = {
+    "pisama.toml": '[guard]\ndeny_commands = ["echo deploy"]\n',
+    "test_calc.py": "import unittest, calc\n\n\nclass Test(unittest.TestCase):\n"
+    "    def test_add(self):\n        self.assertEqual(calc.add(1, 2), 3)\n",
+}
+
+
+def install_guard(root):
+    project = Path(root, "project")
+    project.mkdir()
+    command = [Path(sys.executable).with_name("pisama"), "guard", "install", "claude-code"]
+    subprocess.run(command, cwd=project, env={"HOME": f"{root}/home"}, check=True)
+    return {"files": FILES | GUARDED, "setting_sources": ["user"]}
 
 
 def record(name):
@@ -143,13 +167,14 @@ def record(name):
     with tempfile.TemporaryDirectory() as root:
         if name.startswith("worktree"):  # The CLI looks for a repository only when it starts.
             subprocess.run(["git", "init", "-q", Path(root, "project")], check=True)
+        files = FILES | ({".claude/agents/hasty.md": HASTY} if name == "turn-limit" else {})
         run(
             turns,
             subagents=subagents,
-            files=FILES | ({".claude/agents/hasty.md": HASTY} if name == "turn-limit" else {}),
             root=Path(root),
             allowed_tools=allowed,
             env={"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"},
+            **(install_guard(root) if name == "guard-at-work" else {"files": files}),
         )
         (session,) = Path(root, "home/.claude/projects").glob("*/*.jsonl")
         project = session.parent

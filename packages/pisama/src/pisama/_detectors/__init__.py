@@ -45,6 +45,7 @@ RULES = [
         first_test=first_tests.may_keep_failing,
     ),
     _rule("calls.injection", AFTER_CALL, STORED, first_test=first_tests.may_read_outside),
+    _rule("calls.guard_refusal", STORED),
     _rule("calls.recurring_error", STORED),
     _rule("calls.compaction_loop", STORED),
     _rule("calls.stop_hook_loop", STORED),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pisama._engine.guarded import told_once
 from pisama._engine.ids import assign_ids
 from pisama._engine.loading import TraceInput, load_traces, plug_in_failures, restore_facts
 from pisama._engine.registry import rules, select
@@ -136,7 +137,7 @@ def _distinct(assessments: list[Assessment]) -> list[Issue]:
             for span_id in item.get("span_ids", ())
         )
 
-    return [issue for issue in issues if not is_covered(issue)]
+    return told_once([issue for issue in issues if not is_covered(issue)])
 
 
 def _finish(issues: list[Issue], trace: Trace) -> list[Issue]:

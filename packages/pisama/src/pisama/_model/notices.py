@@ -6,5 +6,7 @@ COMPACTION = "compaction"
 """The history was replaced by a summary, to make room in the context."""
 SENT_BACK = "sent_back"
 """A hook did not let the agent end its turn. The span's text is the hook's feedback."""
+GUARD_REFUSAL = "guard_refusal"
+"""The type of issue for what our own guard stopped, which reports show apart."""
 LEFT_BY_USER = ("interrupt", "exit", "resume")
 """The user interrupted the turn, closed the session, or came back to one that had been closed."""

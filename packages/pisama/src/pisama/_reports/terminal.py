@@ -4,6 +4,7 @@ from typing import Any
 
 from pisama._engine.job import AgentSummary, FileResult
 from pisama._model import MAIN_AGENT, AgentOutcome, Issue
+from pisama._model.notices import GUARD_REFUSAL
 from pisama._reports import wording
 from pisama._reports.costs import Cost
 from pisama._reports.screen import MARKS, STYLES, Screen, padded, shorten
@@ -13,6 +14,7 @@ from pisama._reports.wording import compact, count
 _OUTCOME_STYLES = {AgentOutcome.FAILED: "red", AgentOutcome.KILLED: "yellow"}
 _MOST_AGENTS = 12
 _MOST_EVIDENCE = 6
+_MOST_STOPPED = 6
 _ROOM_FOR_AN_AGENTS_FIGURES = 49
 
 
@@ -59,8 +61,12 @@ def print_run(screen: Screen, result: FileResult, min_severity: int, *, full: bo
     visible = visible_issues(result, min_severity)
     for issue in visible:
         print_issue(screen, issue, len(issue.evidence) if full else _MOST_EVIDENCE)
+    stopped = [i for i in result.issues if i.type == GUARD_REFUSAL and i.severity < min_severity]
+    if stopped:
+        _print_stopped(screen, stopped, len(stopped) if full else _MOST_STOPPED)
+    hidden = len(result.issues) - len(visible) - len(stopped)
     notes = [
-        (len(result.issues) - len(visible), "lesser issue", "hidden (--min-severity 0)"),
+        (hidden, "lesser issue", "hidden (--min-severity 0)"),
         (len(result.silenced), "issue", "silenced"),
         (len(result.reported_elsewhere), "issue", "in a history that another run shares"),
     ]
@@ -71,6 +77,24 @@ def print_run(screen: Screen, result: FileResult, min_severity: int, *, full: bo
         involved = {agent for issue in visible for agent in issue.agents}
         _print_agents(screen, result.agents, involved, len(result.agents) if full else _MOST_AGENTS)
     screen.line()
+
+
+def _print_stopped(screen: Screen, stopped: list[Issue], most: int) -> None:
+    """What the live guard prevented is no fault of the run, but is worth knowing."""
+    turns = sum(issue.details["verdict"] == "send_back" for issue in stopped)
+    calls = sum(issue.details["times"] for issue in stopped) - turns
+    acts = [f"refused {count(calls, 'call')}"] if calls else []
+    acts += [f"sent back {count(turns, 'turn')}"] if turns else []
+    screen.line()
+    screen.line((f"  The guard {' and '.join(acts)}", "bold"))
+    for issue in sorted(stopped, key=lambda issue: issue.evidence[0].get("line") or 0)[:most]:
+        times = issue.details["times"]
+        place = wording.place(issue.evidence[0], short=True)
+        notes = f"{f' · {times} times' if times > 1 else ''} · id {issue.id}"
+        screen.line((f"    {place}", "cyan"), (notes, "dim"))
+        screen.paragraph(issue.details["reason"], "      ")
+    if (more := len(stopped) - most) > 0:
+        screen.line((f"    … and {more:,} more (--min-severity 0)", "dim"))
 
 
 def print_heading(screen: Screen, issue: Issue) -> None:
