@@ -8,6 +8,10 @@ from typing import NamedTuple
 
 import pytest
 
+from pisama import load_trace
+from pisama_claude_code._insights.mistakes import lessons as mistake_lessons
+from pisama_claude_code._insights.mistakes import take
+from pisama_claude_code._insights.sightings import History
 from support.commands import pisama_cc
 from support.transcripts import CWD, Log
 
@@ -135,6 +139,10 @@ FIXED = {
         ok("npm run typecheck 2>&1 | head", 'npm error Missing script: "typecheck"\nnpm error'),
         ok("npm run build"),
         ok("npm run type-check"),
+    ],
+    "In `web`, use `npx tsc` instead of `npm run typecheck`.": [
+        bad("cd web && npm run typecheck", 'npm error Missing script: "typecheck"'),
+        ok("cd web && npx tsc"),
     ],
     "Use `./gradlew testDebugUnitTest` instead of `./gradlew unitTest`.": [
         bad(
@@ -329,6 +337,21 @@ UNFIXED = {
     "`ruff check` fails on formatting": ok(
         "ruff check . | tail", "a.py:1:8: F401 unused\nFound 1 error.\n[*] 1 fixable with `--fix`"
     ),
+    "`python -m pytest --timeout` fails": ok(
+        "python -m pytest --timeout=30 2>&1 | tail",
+        "python -m pytest: error: unrecognized arguments: --timeout=30",
+    ),
+    "the module `black`": ok(
+        "python -m black . ; echo $?", "/bin/python: No module named black\n1"
+    ),
+    "name `origin/main`": ok(
+        "git log origin/main..HEAD | head",
+        "fatal: ambiguous argument 'origin/main..HEAD': unknown revision\nUse '--' to separate",
+    ),
+    "`javac` fails: release": bad(
+        "javac --release 99 A.java", "error: release version 99 not supported"
+    ),
+    "`ruff format --check` fails": bad("ruff format --check", "1 file would be reformatted"),
     "needs an approval": refused("npm publish", "This command requires approval"),
 }
 
@@ -451,6 +474,25 @@ def test_the_shell_left_in_a_folder_is_one_lesson_whatever_fails(tmp_path, root)
 def test_a_mistake_in_one_session_is_no_lesson(tmp_path):
     step = UNFIXED["`date -d` fails"]
     assert lessons(tmp_path, [step] * 5, [ok("ls")], [ok("ls")]) == []
+
+
+def test_a_rare_habit_is_left_out_of_a_long_history(tmp_path):
+    steps = [UNFIXED["zsh stops"], UNFIXED["the skill `commit`"]]
+    (lesson,) = lessons(tmp_path, *[steps] * 3, *[[ok("ls")]] * 58)
+    assert "skill" in lesson["summary"]
+
+
+def test_one_recurrence_after_a_lesson_was_applied_is_counted(tmp_path):
+    """Alone, the later error would be known by its own words and not by the shared cause."""
+
+    def session(name):
+        return [bad(name, f"bash: {name}: command not found", 127), ok(f"uv run {name}")]
+
+    write(tmp_path, [session("pytest"), session("ruff")])
+    (joined,) = read(tmp_path)
+    sightings = take(load_trace(tmp_path / "projects" / "-home-dev-app" / "s0.jsonl"))
+    history = History("app", [CWD], [], keep_all=True)
+    assert joined["id"] in [each.id for each in mistake_lessons(history, sightings)]
 
 
 def test_sub_agents_count_and_figures_come_from_the_cited_lines(tmp_path):

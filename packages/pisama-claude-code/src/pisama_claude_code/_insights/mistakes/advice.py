@@ -99,12 +99,12 @@ _WORDS = {
         "Keep {subject} out of test and lint runs: failures there are not this project's.",
     ),
     Kind.SAME_TEST: _Words(
-        "The test {subject} fails, and session after session leaves it failing",
+        "The test {subject} fails in session after session",
         "Mend or skip that test, so that no agent has to find out again that it is not its fault.",
         "The test {subject} is known to fail: report it, and do not take it for your own fault.",
     ),
     Kind.SAME_DIAGNOSTIC: _Words(
-        "{detail} fails on {subject}, and session after session leaves it so: {error}",
+        "{detail} fails on {subject} with the same error each time: {error}",
         "Mend that error, so that no agent has to find out again that it is not its fault.",
         "{detail} is known to fail on {subject}: report it, and do not take it for your own fault.",
     ),
@@ -268,12 +268,21 @@ def advice_on(group: Group) -> tuple[Advice, bool]:
     summary = _shown(words.summary.replace("such as", "of") if is_a_tool else words.summary, names)
     if group.fixes and (template := _template_for(group.kind, group.fixes[0])):
         names["fix"] = group.fixes[0].text
+        template = _in_its_folder(template, group)
         if names["fix"] != names["subject"] or group.fixes[0].how is How.WITHOUT:
             return Advice(
                 summary, _add(_shown(template, names)), _fixed(template, names, group)
             ), True
     change, instruction = _without_a_fix(group, words, names)
+    instruction = _in_its_folder(instruction, group)
     return Advice(summary, _shown(change, names), _fixed(instruction, names, group)), False
+
+
+def _in_its_folder(template: str, group: Group) -> str:
+    """A script that one package lacks may exist in the others."""
+    if group.kind is not Kind.NAME or not group.commonest("detail"):
+        return template
+    return f"In {{detail}}, {template[0].lower()}{template[1:].replace(' here', '')}"
 
 
 def _is_a_tool(subject: str) -> bool:

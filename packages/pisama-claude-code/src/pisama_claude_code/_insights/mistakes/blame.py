@@ -29,6 +29,8 @@ _NO_PROGRAM_TO_LAUNCH = LazyPattern(
 """In the words of Windows, and of programs that launch others."""
 _USAGE = LazyPattern(r"(?m)^Usage: ([\w-]+) ([\w-]+) ")
 _SURPLUS = LazyPattern(r"unexpected (?:extra )?argument|unrecognized arguments")
+_OF_OPTIONS = LazyPattern(r"(?i)option|flag|switch|argument|parameter|opci|opç")
+_RELATIVE_START = LazyPattern(r"^[.~]/")
 _PARTS = LazyPattern(r"[,=]|\.{2,3}")
 _ABOUT_A_REVISION = LazyPattern(r"revision|\bref\b|reference|branch|object name|known to git")
 _REVISION = LazyPattern(r"(?:origin/|upstream/)?([\w/-]+(?:\.\d+)*)")
@@ -68,8 +70,11 @@ def is_probe(call: Span, fault: Fault) -> bool:
         return False
     if command.name in _LOOKUPS:
         return True
-    if fault.kind is not Kind.FLAG and command.args and command.args[-1] in _ASKS_IF_THERE:
+    asks = bool(command.args) and command.args[-1] in _ASKS_IF_THERE and "--" not in command.args
+    if asks and fault.kind is not Kind.FLAG:
         return True
+    if call.failed:
+        return False  # If it had a fallback, that failed too.
     after = (call.command or "").partition(fault.word or command.argv[0])[2].partition("\n")[0]
     return bool(_HAS_A_FALLBACK.search(after.partition(";")[0]))
 
@@ -128,9 +133,10 @@ def _blamed(call: Span, commands: list[Command], line: str) -> Fault | None:
         if _may_have_printed(commands):
             return None
         commands = [each for each in commands if not is_utility(each)]
+    is_of_options = bool(_OF_OPTIONS.search(message))
     for name in complaints.names_in(message):
         for command in commands:
-            for word in _words_meant(name, command):
+            for word in _words_meant(name, command, is_of_options=is_of_options):
                 # One operand too many is the same mistake, whatever the operand is.
                 is_surplus = _SURPLUS.search(message) and not word.startswith("-")
                 return None if is_surplus else _fault(call, command, word, line)
@@ -139,7 +145,7 @@ def _blamed(call: Span, commands: list[Command], line: str) -> Fault | None:
     return None
 
 
-def _words_meant(name: str, command: Command) -> Iterator[str]:
+def _words_meant(name: str, command: Command, *, is_of_options: bool) -> Iterator[str]:
     """The words of a command for which a name in an error may stand, the likeliest first."""
     words = [word for word in command.args[:_MOST_WORDS] if 0 < len(word) < _LONGEST_WORD]
     if command.wrappers or "/" in command.argv[0]:
@@ -147,12 +153,11 @@ def _words_meant(name: str, command: Command) -> Iterator[str]:
     if name in words:
         yield name.partition("=")[0] if name.startswith("-") else name
     for word in words:
-        flag = word.partition("=")[0] if word.startswith("-") else ""
-        if flag and name in (flag, flag.lstrip("-")) and name.strip("-"):
-            yield flag
-        elif (
-            not flag and name.replace("\\", "/").endswith("/" + word.removeprefix("./").strip("/"))
-        ) or (not flag and word.startswith("~/") and name.endswith(word[1:])):
+        if word.startswith("-"):
+            flag = word.partition("=")[0]
+            if name == flag or (is_of_options and name == flag.lstrip("-")):
+                yield flag
+        elif name.replace("\\", "/").endswith("/" + _RELATIVE_START.sub("", word).strip("/")):
             yield word
         elif " " not in word and name in _PARTS.split(word):
             yield name
@@ -176,7 +181,7 @@ def _fault(call: Span, command: Command, word: str, line: str) -> Fault:
         subject = f"{command.wrappers[-1]} {word}"
         return Fault(Kind.NAME, subject, subject, line, command, word)
     if _is_revision(command, word, line) and (found := _REVISION.match(word.lstrip("."))):
-        return Fault(Kind.BRANCH, found[1], found[1], line, command, found[1])
+        return Fault(Kind.BRANCH, found[1], found[0], line, command, found[1])
     if complaints.NO_FILE.search(line) or _is_written_as_a_path(word):
         only_looks = command.name in _ONLY_LOOKS
         return Fault(Kind.PATH, "", word, line, command, word, is_doubtful=only_looks)

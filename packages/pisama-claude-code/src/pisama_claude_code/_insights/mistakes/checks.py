@@ -12,7 +12,6 @@ from pisama.plugin.failures import (
     Check,
     is_red,
     kinds_of,
-    mentions_check,
     run_by,
     verdict,
     without_colours,
@@ -53,6 +52,7 @@ _UNFORMATTED = (
     _Sign("I001 [*]", "ruff check --fix"),
     _Sign("[*]", "ruff check --fix", LazyPattern(r"Found (\d+) errors?\.\s+\[\*\] \1 fixable")),
     _Sign("would reformat ", "black ."),
+    _Sign("would be reformatted", "ruff format"),
     _Sign("Imports are incorrectly sorted", "isort ."),
     _Sign("Diff in ", "cargo fmt", LazyPattern(r"Diff in \S+\.rs")),
     _Sign("is not properly formatted (gofmt)", "gofmt -w ."),
@@ -111,13 +111,9 @@ _FAILED_TEST = LazyPattern(
 )
 
 
-def known_cause(call: Span) -> Fault | None:
-    text = call.command or ""
-    checks_style = any(map(text.__contains__, _MAY_CHECK_STYLE))
-    if not (checks_style or mentions_check(text)):
-        return None
-    has_failed = call.failed or is_red(call)
-    if not (has_failed or checks_style or "lint" in text or "commit" in text):
+def known_cause(call: Span, *, has_failed: bool) -> Fault | None:
+    start = (call.command or "")[:_TELLING_START]
+    if not (has_failed or any(map(start.__contains__, (*_MAY_CHECK_STYLE, "lint", "commit")))):
         return None
     output = without_colours(call.output_text)
     return (_foreign_files(call, output) if has_failed else None) or _unformatted(call, output)
@@ -175,12 +171,15 @@ def _unformatted(call: Span, output: str) -> Fault | None:
     if not call.failed and git_call(command) and _COMMITTED.search(output):
         return None
     line = _line_at(output, output.index(sign.words)).rstrip("━ ")
-    return Fault(Kind.UNFORMATTED, "", named(command, call), line, command, detail=sign.formatter)
+    subject = named(command, call) + (" --check" if "--check" in command.args else "")
+    return Fault(Kind.UNFORMATTED, "", subject, line, command, detail=sign.formatter)
 
 
 def _foreign_files(call: Span, output: str) -> Fault | None:
     """Tests or a linter went into copies of the project, build output or others' code."""
-    lints = kinds_of(call) == {Check.LINT}
+    if not (kinds := kinds_of(call)):
+        return None
+    lints = kinds == {Check.LINT}
     found = [
         each
         for each in _FOREIGN_FILE.finditer(output)
@@ -200,8 +199,6 @@ def _foreign_files(call: Span, output: str) -> Fault | None:
 
 def first_failure(call: Span) -> Fault | None:
     """Only a test or a diagnostic that comes first in session after session is a lesson."""
-    if not is_red(call):
-        return None
     if (
         command := next((each for each in commands_of(call) if run_by(each) & OF_CODE), None)
     ) is None:

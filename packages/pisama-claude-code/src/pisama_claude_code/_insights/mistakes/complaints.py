@@ -112,7 +112,7 @@ IN_SOURCE = LazyPattern(
 
 _GRADLE_HEADING = "* What went wrong:"
 _VARIES = LazyPattern(r"(?<!\S)[^\s/\\]*[/\\]\S*|\d+")
-_SPEAKER = LazyPattern(r"(\S+?)(?:\[\d+\])? ?[:\uff1a]\s")
+_SPEAKER = LazyPattern(r"(?:\S+ -m )?(\S+?)(?:\[\d+\])? ?[:\uff1a]\s")
 _TOKEN = LazyPattern(r"[\w@~./\\*+=^-](?:[\w@~./\\*+=^,:-]*[\w/*^~])?", re.ASCII)
 _QUOTES = "'\"`\u2018“«„「[»"
 _BEFORE_A_NAME = LazyPattern(
@@ -157,6 +157,8 @@ def lasting(error: str) -> str:
 
 def speaker_of(line: str) -> str:
     """The program in `cat: illegal option`."""
+    if line.startswith("fatal: "):
+        return "git"
     found = _SPEAKER.match(line)
     return program_name(found[1]) if found else ""
 

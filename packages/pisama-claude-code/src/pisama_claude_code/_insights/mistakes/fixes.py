@@ -24,8 +24,10 @@ LOOK_AHEAD = 10
 """A success after more calls than this belongs to other work."""
 _ALIKE = 0.6
 _MOST_WORDS = 8
+_TELLING_START = 200
 _SETS_UP = LazyPattern(
-    r"^(?:source|\.) |\b(?:install|ci|sync|up|start|activate|use|build|generate|restore|pull|fetch"
+    r"(?:^|&& |; )(?:source|\.) "
+    r"|\b(?:install|ci|sync|up|start|activate|use|build|generate|restore|pull|fetch"
     r"|deps\.get|migrate|prepare|setup|login|trust|rebuild|tidy)\b(?![./-])|^chmod \+x "
 )
 _PROPOSES = LazyPattern(
@@ -128,10 +130,11 @@ class Sequel:
 
     def _other_paths(self) -> Iterator[Found]:
         wrong = locate(folder_of(self._fault.command, self._shell), self._fault.word)
+        stem = posixpath.splitext(posixpath.basename(wrong))[0]
         for position in filter(self._worked, self._later):
             call, shell = self._calls[position], self._folders.of_shell(self._calls, position)
             paths = [locate(shell, call.path)] if call.path else []
-            for command in commands_of(call):
+            for command in commands_of(call) if stem in (call.command or "") else ():
                 if command.name not in ("find", "echo", "grep", "rg"):
                     words = (word for word in command.argv[:_MOST_WORDS] if "/" in word)
                     paths += [locate(folder_of(command, shell), word) for word in words]
@@ -145,7 +148,7 @@ class Sequel:
         for position in self._later:
             call = self._calls[position]
             has_edited |= call.action is Action.WRITE and call.status is SpanStatus.OK
-            if not call.command or not self._worked(position):
+            if not (call.command and self._may_matter(call.command) and self._worked(position)):
                 continue
             for command in commands_of(call):
                 if self._is_retry(failed, command):
@@ -160,6 +163,13 @@ class Sequel:
                 is_new = command.argv not in known
                 if is_new and _SETS_UP.search(text) and command.name not in ("echo", "grep", "ls"):
                     setup = text
+
+    def _may_matter(self, text: str) -> bool:
+        """A quick test, which spares most commands the parser."""
+        failed = self._fault.command
+        if failed is None or self._fault.kind in (Kind.PROGRAM, Kind.NAME):
+            return True  # Any other program may stand in.
+        return program(failed) in text.lower() or bool(_SETS_UP.search(text[:_TELLING_START]))
 
     def _is_retry(self, failed: Command, command: Command) -> bool:
         kind, word = self._fault.kind, self._fault.word

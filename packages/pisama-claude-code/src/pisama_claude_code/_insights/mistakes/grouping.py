@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 from pisama.plugin import LazyPattern
 from pisama_claude_code._insights.mistakes.model import Fix, How, Kind, Mistake
@@ -17,6 +18,9 @@ _UNCERTAIN = (
     *(Kind.OTHER, Kind.PATH, Kind.BRANCH, Kind.MODULE, Kind.SAME_TEST, Kind.SAME_DIAGNOSTIC),
     *(Kind.TIMEOUT, Kind.SITE, Kind.NO_APPROVAL, Kind.SAVED_OUTPUT),
 )
+_HABITS = (Kind.QUIRK, Kind.SAVED_OUTPUT)
+"""Every long history has a few of these. They count from a share of sessions, or a number."""
+_HABIT_SHARE, _HABIT_SESSIONS = 0.05, 5
 _VIRTUALENV = LazyPattern(r"venv|\b(?:uv|poetry|pipenv|pdm|hatch|conda) (?:run|activate)\b")
 
 
@@ -116,10 +120,17 @@ def prefix_of(command: str) -> str:
     return before or name[: name.rfind("/") + 1]
 
 
+def _least_sessions(group: Group, of_sessions: int) -> int:
+    if of_sessions <= _SMALL_PROJECT:
+        is_certain = group.kind not in _UNCERTAIN or len(group.fixes) > 1
+        return 2 if is_certain else _SESSIONS
+    if group.kind in _HABITS:
+        return max(_SESSIONS, min(ceil(of_sessions * _HABIT_SHARE), _HABIT_SESSIONS))
+    return _SESSIONS
+
+
 def _is_a_lesson(group: Group, of_sessions: int) -> bool:
-    is_certain = group.kind not in _UNCERTAIN or len(group.fixes) > 1
-    two_suffice = group.kind is Kind.DRIFT or (is_certain and of_sessions <= _SMALL_PROJECT)
-    if group.sessions < (2 if two_suffice else _SESSIONS):
+    if group.sessions < _least_sessions(group, of_sessions):
         return False
     if all(each.is_doubtful for each in group.mistakes):
         return len(group.fixes) > 1

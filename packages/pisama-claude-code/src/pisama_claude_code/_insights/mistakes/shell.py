@@ -2,7 +2,7 @@
 
 from pisama.plugin import LazyPattern, Span
 from pisama.plugin.calls import Command, git_call, is_polling
-from pisama.plugin.failures import shows_passes, without_colours
+from pisama.plugin.failures import is_red, shows_passes, without_colours
 from pisama_claude_code._insights.mistakes import checks, complaints
 from pisama_claude_code._insights.mistakes.blame import is_probe, missing_thing, stand_in
 from pisama_claude_code._insights.mistakes.folders import spelled
@@ -21,9 +21,15 @@ from pisama_claude_code._insights.mistakes.words import (
 
 _START, _END = 400, 1_000
 _FEW_CHARACTERS = 500
+_BARE_ERRORS = (
+    *("ot found", "ot be found", "ot exist", "ot defined", "ot recogni", "ot running", "ot set"),
+    *("nknown ", "nrecogni", "nvalid ", "nable to", "No module", "No version", "refused"),
+    *("know how", "Your Ruby", "certificate", "not a TTY"),
+)
+"""In a short output, these may be an error that has no label."""
 _SIGNS_OF_TROUBLE = (
-    *("rror", "ERR", "atal", "not ", "n't ", "o such", "nknown", "nrecogni", "nvalid", "llegal"),
-    *("(eval):", "sh: ", "ailed to", "nable to", "enied", "***", "ignored by", "(y/n", "sed: "),
+    *("rror", "ERR", "atal", "not ", "o such", "option", "o rule", "module", "sage: ", "** ("),
+    *("(eval):", "sh:", "ailed", "nable to", "enied", "ignored by", "(y/n", "sed: ", "xception"),
 )
 _ERROR_LINE = LazyPattern(
     r"\n(?:\S*sh:|\(eval\):|[Uu]sage: |\* What went|The following paths|overwrite |\*\* \("
@@ -39,22 +45,24 @@ _SHARED_FOLDERS = (".cache", ".local", ".config", "Library", "var", "private")
 
 
 def shell_fault(call: Span) -> Fault | None:
-    if not call.failed and not any(sign in (call.command or "") for sign in "|;\n"):
+    text = call.command or ""
+    if not (call.failed or "|" in text or ";" in text or "\n" in text):
         return None  # Nothing can have hidden its status.
-    fault = checks.known_cause(call)
+    is_a_red_check = is_red(call)
+    fault = checks.known_cause(call, has_failed=call.failed or is_a_red_check)
     if fault is None and (call.failed or _shows_an_error(call.output_text)):
         fault = _fault_of_a_command(call, commands_of(call))
-    if fault and is_probe(call, fault):
-        return None
-    return fault or checks.first_failure(call)
+    if fault:
+        return None if is_probe(call, fault) else fault
+    return checks.first_failure(call) if is_a_red_check else None
 
 
 def _shows_an_error(output: str) -> bool:
     ends = output if len(output) < _START + _END else f"{output[:_START]}\n{output[-_END:]}"
+    if len(output) < _FEW_CHARACTERS and any(map(ends.__contains__, _BARE_ERRORS)):
+        return True
     if not any(map(ends.__contains__, _SIGNS_OF_TROUBLE)):
         return False
-    if len(output) < _FEW_CHARACTERS and complaints.OBJECTS.search(output):
-        return True
     return bool(_ERROR_LINE.search(f"\n{without_colours(ends)}\n"))
 
 
@@ -80,12 +88,10 @@ def _lines_that_may_be_errors(call: Span, commands: list[Command]) -> tuple[str,
     """In a long output, and beside printed files, an error must say who speaks or what it is."""
     lines = complaints.lines_of(call.output_text)
     has_printed = shows_text(commands)
-    if len(lines) <= complaints.SHORT_OUTPUT and (
-        call.failed or not has_printed or len(lines) == 1
-    ):
+    trusts_labels = call.failed or not has_printed
+    if len(lines) <= (complaints.SHORT_OUTPUT if trusts_labels else 1):
         return lines
     speakers = {name for each in commands for name in (each.name, program(each), *each.wrappers)}
-    trusts_labels = call.failed or not has_printed
     kept, explained = [], complaints.explained(lines)
     for number, line in enumerate(lines):
         is_spoken = complaints.SHELL.match(line) or complaints.speaker_of(line) in speakers

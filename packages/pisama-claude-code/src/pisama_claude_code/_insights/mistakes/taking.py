@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
-from pisama.plugin import Span, SpanKind, SpanStatus, Trace, describe, excerpt
+from pisama.plugin import LazyPattern, Span, SpanKind, SpanStatus, Trace, describe, excerpt
 from pisama.plugin.failures import is_red
 from pisama.plugin.tokens import cost_of
 from pisama_claude_code._insights.mistakes.checks import mended_by_formatter
@@ -17,6 +18,8 @@ from pisama_claude_code._insights.mistakes.tools import tool_fault
 from pisama_claude_code._insights.sightings import digest, place
 
 _LEFT_FAILING = (Kind.SAME_TEST, Kind.SAME_DIAGNOSTIC)
+_OF_A_FOLDER = LazyPattern(r"(?i)script|target|task|recipe")
+"""Such a name may well exist in another folder."""
 _DEFAULT_TIMEOUT_MS = 120_000
 _LONGEST_TEXT = 200
 _KEY_LENGTH = 12
@@ -31,7 +34,10 @@ def mistakes_in(trace: Trace) -> list[Mistake]:
 
 def _of_agent(trace: Trace, spans: list[Span], folders: Folders) -> Iterator[Mistake]:
     calls = [span for span in spans if span.action is not None]
-    faults = {number: fault for number in range(len(calls)) if (fault := _fault_of(calls, number))}
+    suspects = (
+        n for n, call in enumerate(calls) if call.command or call.status is not SpanStatus.OK
+    )
+    faults = {position: fault for position in suspects if (fault := _fault_of(calls, position))}
     if not faults:
         return
     costs = _Costs(spans)
@@ -70,6 +76,11 @@ def _placed(fault: Fault, found: Found | None, shell: str, folders: Folders) -> 
         if fault.kind is Kind.PATH and not folders.is_lasting(path):
             return None
         return fault._replace(key=folders.shown(path), subject=folders.shown(path))
+    if fault.kind is Kind.NAME and _OF_A_FOLDER.search(fault.error):
+        folder = folders.shown(folder_of(fault.command, shell))
+        return (
+            fault if folder == "." else fault._replace(key=f"{folder} {fault.key}", detail=folder)
+        )
     return fault
 
 
@@ -123,5 +134,6 @@ def _mistake(trace: Trace, call: Span, fault: Fault, found: Found | None, costs:
     )
 
 
+@lru_cache(maxsize=256)
 def _kept(text: str) -> str:
     return text and excerpt(text, _LONGEST_TEXT)

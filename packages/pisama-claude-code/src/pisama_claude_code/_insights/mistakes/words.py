@@ -10,6 +10,7 @@ from pisama.plugin.failures import CHORES, READERS
 _SUBCOMMAND = LazyPattern(r"-m|[A-Za-z][\w:-]{0,39}|manage\.py")
 _MOST_SUBCOMMANDS = 2
 _ONE_SUBCOMMAND = ("git", "cargo", "go", "make", "pip", "pip3", "mix", "swift", "dotnet")
+_GOALS = ("test", "build", "verify", "compile", "package", "install", "lint", "check")
 _PYTHON = LazyPattern(r"python[\d.]*|py")
 _MERE_PREFIXES = ("timeout", "gtimeout", "time", "env", "rtk", "nohup", "command", "xargs")
 
@@ -30,7 +31,9 @@ def head(command: Command) -> list[str]:
     if is_utility(command):
         return [*command.argv[:1]]
     most = 1 if command.name in _ONE_SUBCOMMAND else _MOST_SUBCOMMANDS
-    return [command.argv[0], *takewhile(_SUBCOMMAND.fullmatch, command.args[:most])]
+    subcommands = [*takewhile(_SUBCOMMAND.fullmatch, command.args[:most])]
+    # After options, only a well-known word can be told from an option's value.
+    return [command.argv[0], *(subcommands or [*filter(_GOALS.__contains__, command.args)][:1])]
 
 
 def program(command: Command) -> str:
