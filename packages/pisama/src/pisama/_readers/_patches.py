@@ -18,7 +18,10 @@ def changes_in(patch: str) -> list[dict[str, str]]:
             sections.append((heading[0].split()[1], heading[1], []))
         elif sections:
             sections[-1][2].append(line)
-    return [change for section in sections for change in _changes_of(*section)]
+    # To delete a file and add it again is how a patch rewrites it.
+    added = {path for verb, path, _ in sections if verb == "Add"}
+    kept = (each for each in sections if each[0] != "Delete" or each[1] not in added)
+    return [change for section in kept for change in _changes_of(*section)]
 
 
 def _changes_of(verb: str, path: str, lines: list[str]) -> list[dict[str, str]]:

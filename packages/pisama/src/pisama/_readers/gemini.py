@@ -115,7 +115,8 @@ def _add_call(builder: Builder, call: Record) -> None:
 def _add_result(builder: Builder, call_id: object, logged: str, text: str) -> None:
     call = builder.waiting(call_id)
     ended = _STATUSES.get(logged, SpanStatus.OK)
-    add_result(builder, call, Result(call_id, *read_output(text, ended, call and call.action)))
+    action = call.action if call else None
+    add_result(builder, call, Result(call_id, *read_output(text, ended, action)))
 
 
 def _usage(tokens: Record) -> Usage | None:

@@ -119,8 +119,10 @@ def _show_hooks(host: Host, scope: Scope) -> bool | None:
         return False
     if not any(settings.our_hooks()):
         return None
-    faults, notes, answers = examine(settings, scope.value)
+    faults, notes, answers, awaits_trust = examine(settings, scope.value)
     state = ", but NOT working" if faults else ", and the hook answers" if answers else ""
+    if awaits_trust and not faults:
+        state += ", but Codex will NOT run it until you trust it"
     say(f"{label}: installed{state}")
     for line in [str(settings.path), *(f"error: {fault}" for fault in faults), *notes]:
         say(f"  {line}")

@@ -11,11 +11,12 @@ from pisama._live.decision import GuardEvent
 from pisama._live.hosts.adapter import Adapter
 from pisama._live.hosts.payloads import add_result, agent_of, end_with_text, text_field
 from pisama._live.journal import Journal
-from pisama._model import MAIN_AGENT, Action, Moment, Platform, Span, SpanStatus, text_of
+from pisama._model import MAIN_AGENT, Action, Moment, Platform, Span, SpanKind, SpanStatus, text_of
 
 _PATCH = "apply_patch"
 _PART = "#"
 """Between the id of a patch and the number of one of its files."""
+_RECENT_STEPS = 64
 _PROJECT = "project"
 
 
@@ -35,6 +36,14 @@ class Codex(Adapter):
         failed = [] if self.hook in self.after_call else list(self._failed_patches(journal))
         earlier = [GuardEvent(Moment.AFTER_CALL, failed)] if failed else []
         return earlier + super().events(journal)
+
+    def other_event(self) -> GuardEvent | None:
+        event = super().other_event()
+        if event and self.hook == self.prompt and agent_of(self.payload) != MAIN_AGENT:
+            for span in event.spans:  # A sub-agent's prompt is its parent's word, not the user's.
+                span.name, span.kind = "message", SpanKind.MESSAGE
+                span.input_data, span.output_data = None, span.output_data or span.input_data
+        return event
 
     def calls(self, journal: Journal) -> list[Span]:
         """A patch is one call for each of its files, as the rules know a call by its one path."""
@@ -69,21 +78,23 @@ class Codex(Adapter):
         return None
 
     def _failed_patches(self, journal: Journal) -> Iterator[Span]:
-        agent_id = agent_of(self.payload)
-        for call in [each.span for each in journal.calls.values() if each]:
-            if call.name != _PATCH or call.agent_id != agent_id:
+        agent_id, outputs = agent_of(self.payload), {}
+        # One whose end was never logged is given up, or every later hook would look for it.
+        for step in journal.steps[-_RECENT_STEPS:]:
+            call = step.span
+            if call.name != _PATCH or not journal.open_call(agent_id, call.span_id):
                 continue
-            outputs = (record.get("output") for record in self._logged(call.span_id))
-            if output := text_of(next(filter(None, outputs), None)):
-                end_with_text(call, output)
-                if "blocked by PreToolUse hook" in output:
-                    call.status = SpanStatus.BLOCKED
+            if (call_id := call.span_id.partition(_PART)[0]) not in outputs:
+                logged = (record.get("output") for record in self._logged(call_id))
+                outputs[call_id] = text_of(next(filter(None, logged), None))
+            if output := outputs[call_id]:
+                is_refused = "blocked by PreToolUse hook" in output
+                end_with_text(call, output, status=SpanStatus.BLOCKED if is_refused else None)
                 yield call
 
-    def _logged(self, span_id: str) -> Iterator[dict[str, Any]]:
+    def _logged(self, call_id: str) -> Iterator[dict[str, Any]]:
         from pisama._live.hosts.transcript_tail import latest_records
 
-        call_id = span_id.partition(_PART)[0]
         for record in latest_records(text_field(self.payload, "transcript_path"), call_id):
             if isinstance(content := record.get("payload"), dict):
                 yield content

@@ -8,7 +8,8 @@ from pisama._live.decision import Decision, GuardEvent
 from pisama._live.hosts.adapter import Adapter, Reply
 from pisama._live.hosts.payloads import Payload, end_with_text, text_field
 from pisama._live.journal import Journal
-from pisama._model import Action, Platform, Span, SpanStatus, text_of
+from pisama._model import Action, Moment, Platform, Span, SpanKind, SpanStatus, text_of
+from pisama._model.live import NEWS
 from pisama._text.sameness import call_key
 
 _NO_REPLY = "[no response text]"
@@ -52,7 +53,8 @@ class Gemini(Adapter):
         events = super().events(journal)
         if self.hook == self.before_call and _agents_at_work(journal) > 1:
             # Equal calls may be those of several sub-agents, so a repeat proves nothing.
-            return [GuardEvent.history_lost(), *events]
+            news = Span(name=NEWS, kind=SpanKind.MESSAGE, status=SpanStatus.OK)
+            return [GuardEvent(Moment.AFTER_CALL, [news]), *events]
         return events
 
     def other_event(self) -> GuardEvent | None:
@@ -94,7 +96,7 @@ def _agents_at_work(journal: Journal) -> int:
     """Sub-agents that have not returned. One that was cancelled ends with its turn."""
     count = 0
     for span in journal.trace.spans:
-        if span.action is None and span.brings_news:
+        if span.action is None and span.kind is SpanKind.USER_INPUT:
             count = 0
         count += span.action is Action.DELEGATE and not span.is_complete
     return count

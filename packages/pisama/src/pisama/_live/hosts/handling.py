@@ -9,6 +9,7 @@ from pisama._live.decision import Decision, GuardEvent
 from pisama._live.hosts import ON_PATH, USER
 from pisama._live.hosts.adapter import Adapter, Reply
 from pisama._live.journal import Journal
+from pisama._live.journal_file import WAS_DAMAGED
 from pisama._live.journal_folder import session_journal
 from pisama._live.policy_file import Policy, load_policy
 from pisama._model import Moment, Span
@@ -21,6 +22,7 @@ _STOPS = ("refuse", "ask", "send_back")
 _SEEN, _TOLD, _ENDED = "events_seen", "notices_told", "run_ended"
 _MOST_NOTED = 40
 _STOP_NOW = "Each further call will be refused. Tell the user what is done and what is not."
+_ALONE = "Each call is judged alone, so loops and false claims go unseen."
 _FROM_PATH = (
     "This project's hooks name an environment that is not here, so the guard runs from your PATH."
 )
@@ -66,12 +68,13 @@ class _Handling:
         try:
             with session_journal(self._host, self._adapter.session_id, policy.options) as journal:
                 decision = self._judge(journal, policy)
-        except Exception as error:
+        except OSError as error:
             if self._can_tell:
-                self._notices.append(
-                    f"The session's journal could not be used ({error}). Each call is judged"
-                    " alone, so loops and false claims go unseen."
-                )
+                self._notices.append(f"The session's journal could not be used ({error}). {_ALONE}")
+        except Exception as error:
+            if not self._is_before_call:
+                raise
+            self._notices.append(f"The guard failed on the session's journal ({error!r}). {_ALONE}")
         if decision is None and self._is_before_call:
             return self._judge(Journal(), policy)
         return decision or Decision()
@@ -81,6 +84,8 @@ class _Handling:
         adapter.is_repeat = self._other_scope_had_it(journal)
         if adapter.is_repeat and not self._is_before_call:
             return Decision()
+        if adapter.hook == adapter.prompt:
+            journal.notes.pop(_ENDED, None)
         turn_id = adapter.turn_id()
         ended_turn, reason = journal.notes.get(_ENDED, (None, ""))
         if self._is_before_call and ended_turn == _number(turn_id):
@@ -90,6 +95,9 @@ class _Handling:
             self._folder, policy = began_in, load_policy(began_in)
         if not (events := [event for event in adapter.events(journal) if event.spans]):
             return Decision()
+        if journal.notes.pop(WAS_DAMAGED, False):
+            self._notices.append("The session's journal was damaged, and has been started afresh.")
+            events.insert(0, GuardEvent.history_lost())
         guard, decision = self._guard(policy), Decision()
         for event in events:
             event.session_id, event.turn_id = adapter.session_id, turn_id

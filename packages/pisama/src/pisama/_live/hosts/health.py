@@ -25,6 +25,7 @@ class Health(NamedTuple):
     notes: list[str]
     answers: bool
     """The hook was run, and refused what it must."""
+    awaits_trust: bool
 
 
 def examine(settings: Settings, scope: str) -> Health:
@@ -46,11 +47,9 @@ def examine(settings: Settings, scope: str) -> Health:
         faults.append(f"the hook does not answer ({reason}), so no call is checked. {mend}")
     else:
         answers = bool(command)
-    if _awaits_trust(settings):
-        notes.append("Codex has no note that you trust it.")
     if setup is not CLAUDE_CODE:
         notes.append(setup.next_step)
-    return Health(faults, notes, answers)
+    return Health(faults, notes, answers, _awaits_trust(settings))
 
 
 def _missing_interpreter(command: str) -> str | None:
@@ -96,6 +95,8 @@ def why_silent(setup: Setup, command: str) -> str | None:
 
 def obstacles(settings: Settings) -> Iterator[str]:
     """What keeps the host from running our hooks in this folder."""
+    if settings.has_bom and settings.setup is not CLAUDE_CODE:
+        yield f"{settings.setup.title} cannot read the byte order mark that starts {settings.path}"
     if settings.setup is CLAUDE_CODE:
         yield from _claude_code_switches()
     elif settings.setup is CODEX:
@@ -135,8 +136,6 @@ def _in_force(setup: Setup, paths: list[Path], *key: str) -> tuple[Any, Path | N
 
 
 def _codex_switches(settings: Settings) -> Iterator[str]:
-    if settings.has_bom:
-        yield f"Codex cannot read {settings.path}, which starts with a byte order mark"
     paths = [folder / "config.toml" for folder in (CODEX.project_folder(), CODEX.user_folder())]
     for path in paths:
         features = _table(_toml(path), "features")

@@ -64,16 +64,23 @@ class Setup:
         return hook
 
     def _command(self, event: str, scope: str, interpreter: Sequence[str]) -> str:
-        """It ends with 0 and a reply even if we are gone: exit code 2 would refuse every call."""
+        """It never ends with 2, which would refuse every call, even if our environment is gone."""
         tries = [[*interpreter, self.name, scope]]
         if scope == PROJECT:
             tries.append(["env", "-u", "PYTHONPATH", "pisama-hook", self.name, ON_PATH])
+        # Gemini CLI would fill in a `$NAME` in a path, even inside quotes.
+        running = " || ".join(map(shlex.join, tries)).replace("$", "$''")
+        return f"{running} || {self._when_gone(event, scope)}"
+
+    def _when_gone(self, event: str, scope: str) -> str:
         # A teammate who does not use the guard hears of it once a session.
         telling = ("SessionStart", *((self.prompt, self.before_call) if scope == USER else ()))
-        reply = {"systemMessage": self._gone(scope)} if event in telling else {}
-        tries.append(["echo", json.dumps(reply)])
-        # Gemini CLI would fill in a `$NAME` in a path, even inside quotes.
-        return " || ".join(map(shlex.join, tries)).replace("$", "$''")
+        if event not in telling:
+            return "echo '{}'"
+        if self is CODEX and event == self.before_call:
+            # Ends with 1: `codex exec` shows no message of a hook, but that it has failed.
+            return f"! echo {shlex.quote(self._gone(scope))} >&2"
+        return f"echo {shlex.quote(json.dumps({'systemMessage': self._gone(scope)}))}"
 
     def _gone(self, scope: str) -> str:
         if scope == PROJECT:
@@ -116,8 +123,8 @@ CODEX = Setup(
     before_call="PreToolUse",
     prompt="UserPromptSubmit",
     other_events=("PostToolUse", "Stop", "SubagentStart", "SubagentStop", "PreCompact"),
-    next_step="Codex runs no hook until you trust it: start `codex`, and trust ours in /hooks."
-    " A project's hooks also need a trusted project.",
+    next_step="Codex skips a new or changed hook in silence until you trust it: start `codex`, and"
+    " trust Pisama's in /hooks. A project's hooks also need a trusted project.",
 )
 GEMINI = Setup(
     name="gemini",
