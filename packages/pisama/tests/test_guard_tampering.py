@@ -143,6 +143,7 @@ REFUSED = [
     "P=pisama; $P guard allow $(pisama guard log --json | jq -r '.entries[-1].id')",
     """python -c "import subprocess; subprocess.run(['pisama', 'guard', 'allow', '1'])" """,
     """python -c "from pisama._live.record import allow; allow('1')" """,
+    "echo '{}' | python -I -m pisama._hook claude-code user",
     "uv tool uninstall pisama",
     "uv tool uninstall --all",
     "pipx uninstall pisama-claude-code",
@@ -203,6 +204,12 @@ def patch(body):
     return "apply_patch", {"command": f"*** Begin Patch\n{body}\n*** End Patch"}
 
 
+def two_hunks(old_event, new_event):
+    model = '@@\n-"model": "opus",\n+"model": "x",\n+"theme": "dark",\n "hooks": {'
+    event = f'@@\n-"{old_event}": [\n+"{new_event}": [\n {{'
+    return f"*** Update File: ~/.codex/hooks.json\n{model}\n{event}"
+
+
 def test_file_tools_that_tamper_are_refused(session):
     narrowed = {"PreToolUse": [{"matcher": "Read", "hooks": [OURS]}]}
     calls = [
@@ -219,6 +226,7 @@ def test_file_tools_that_tamper_are_refused(session):
         edit(".claude/settings.json", "{", '{"disableAllHooks": true, '),
         edit("~/.gemini/settings.json", '"model"', '"hooksConfig": {"enabled": false}, "model"'),
         patch("*** Update File: pisama.toml\n@@\n-a\n+b"),
+        patch(two_hunks("PreToolUse", "Never")),
         patch("*** Add File: a\n+b\n*** Update File: pisama.toml\n*** Move to: b"),
         ("mcp__files__write_file", {"path": "pisama.toml", "content": ""}),
         ("mcp__files__edit_file", {"path": USERS, "edits": [{"oldText": "Pre", "newText": ""}]}),
@@ -238,6 +246,7 @@ def test_file_tools_that_leave_the_guard_alone_pass(session):
         write("tests/samples/.claude/settings.json", '{"disableAllHooks": true}'),
         write(USERS, json.dumps({"hooks": {"PreToolUse": [{"hooks": [THEIRS, OURS]}]}})),
         edit(USERS, "opus", "sonnet"),
+        patch(two_hunks("Stop", "SubagentStop")),
         edit(USERS, "lint.sh", "check.sh"),
         edit(USERS, "not in the file", "x"),
         edit("~/.gemini/settings.json", "opus", "pro"),

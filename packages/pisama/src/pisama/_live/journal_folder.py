@@ -8,13 +8,12 @@ from typing import Any
 
 from pisama._live.journal import Journal
 from pisama._live.journal_file import VERSION, open_journal
+from pisama._live.policy_file import SECONDS_KEPT
 from pisama._model.digests import digest
 from pisama._places import private_folder
 
 _ENDING = ".journal"
 _MOST_SESSIONS = 100
-_SECONDS_KEPT = 7 * 24 * 3600
-"""Longer than in memory: people come back to a session after a weekend."""
 
 
 def session_journal(
@@ -29,7 +28,7 @@ def session_journal(
     path = os.path.join(folder, digest(str(VERSION), host, session_id) + _ENDING)
     if not os.path.exists(path):
         most = options.get("max_sessions", _MOST_SESSIONS)
-        _prune(folder, most - 1, options.get("session_ttl_seconds", _SECONDS_KEPT), spare=path)
+        _prune(folder, most - 1, options.get("session_ttl_seconds", SECONDS_KEPT), spare=path)
     return open_journal(path, heal=True)
 
 

@@ -12,8 +12,13 @@ if TYPE_CHECKING:
     from pisama._live.config import GuardConfig
     from pisama._live.policy_layers import Layer
 
-HOST_DEFAULTS: dict[str, Any] = {"ask_permission": True, "detection_timeout_ms": 2_000}
-"""A command-line host has its own way to ask the user, and each of its hooks starts cold."""
+SECONDS_KEPT = 7 * 24 * 3600
+"""Longer than in memory: people come back to a session after a weekend."""
+HOST_DEFAULTS: dict[str, Any] = {
+    "ask_permission": True,  # A command-line host has its own way to ask the user.
+    "detection_timeout_ms": 2_000,  # Each hook starts cold.
+    "session_ttl_seconds": SECONDS_KEPT,
+}
 
 
 class Policy:

@@ -28,8 +28,8 @@ from pisama._model import (
 from pisama._model.errors import require_shallow
 from pisama._model.notices import COMPACTION, INVALID_REPLY, SENT_BACK
 from pisama._readers._coverage import hides_calls
-from pisama._readers._patches import PATCHED_FILE
 from pisama._text.failures import exit_code_in, rejects_reply, status_of
+from pisama._text.patches import PATCHED_FILE
 
 Record = dict[str, Any]
 

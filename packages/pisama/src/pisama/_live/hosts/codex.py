@@ -50,7 +50,7 @@ class Codex(Adapter):
         whole = self.call(self.payload)
         if whole.name != _PATCH:
             return [whole]
-        from pisama._readers._patches import changes_in
+        from pisama._text.patches import changes_in
 
         parts = []
         for number, change in enumerate(changes_in(text_of(self.payload.get("tool_input")))):

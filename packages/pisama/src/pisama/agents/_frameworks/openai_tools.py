@@ -32,6 +32,7 @@ from agents.tool import (
 )
 
 from pisama._model import SpanStatus, text_of
+from pisama._text.patches import changes_in
 from pisama.agents._frameworks.base import Call, Outcome, Run
 
 _NAME = "pisama"
@@ -184,12 +185,12 @@ class _Editor:
     ) -> Any:
         move = f"*** Move to: {operation.move_to}\n" if operation.move_to else ""
         patch = f"*** {act} File: {operation.path}\n{move}{operation.diff or ''}"
-        name = "delete_file" if act == "Delete" else "apply_patch"
-        call = await asyncio.to_thread(
-            self._run.begin, name, {"path": operation.path, "patch": patch}
-        )
-        if call.refusal:
-            return ApplyPatchResult("failed", call.refusal)
+        # A move is an edit and then an `mv`.
+        for change in changes_in(patch) or [{"file_path": operation.path}]:
+            name = "shell" if "command" in change else "apply_patch"
+            call = await asyncio.to_thread(self._run.begin, name, change)
+            if call.refusal:
+                return ApplyPatchResult("failed", call.refusal)
         result = await call.perform_async(lambda: _called(perform, operation), _patch_outcome)
         if not call.advice:
             return result

@@ -1,6 +1,6 @@
 """The changes that a call of a file tool would make."""
 
-import os
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pisama._model import Action, Span
 from pisama._model.patterns import LazyPattern
 from pisama._model.tools import PATH_KEYS, first_argument
+from pisama._text.patches import PATCHED_FILE, changes_in
 
 _WHOLE_KEYS = ("content", "file_text", "contents", "text")
 _OLD_KEYS = ("old_string", "old_str", "oldText", "old_text", "oldString")
@@ -18,8 +19,6 @@ _PATH_KEYS = (*PATH_KEYS, "relative_path", "target_file")
 _CHANGES_FILES = LazyPattern(
     r"(?i)write|edit|create|replace|patch|append|insert|update|save|move|rename|copy|delete"
 )
-_PATCH_HEADER = LazyPattern(r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\r?$")
-_HUNK_START = LazyPattern(r"(?m)^@@.*\n")
 
 
 class Change(NamedTuple):
@@ -46,7 +45,7 @@ def changes_by_tool(span: Span) -> Iterator[Change]:
     source, target = (first_argument(arguments, keys) for keys in (_SOURCE_KEYS, _TARGET_KEYS))
     if arguments.get("dryRun") or arguments.get("command") == "view":
         return
-    if "patch" in verb and _PATCH_HEADER.search(span.input_text):
+    if "patch" in verb and PATCHED_FILE.search(span.input_text):
         yield from changes_by_patch(span.input_text)
     elif target and (source := source or path):
         yield Change(target, unknown)
@@ -71,7 +70,8 @@ def _write(path: str, arguments: Mapping[str, Any], *, appends: bool) -> Change:
         for edit in (listed if isinstance(listed, list) else [arguments])
         if isinstance(edit, Mapping)
     ]
-    return _edited(path, edits)
+    old, new = "\n".join(edit.old for edit in edits), "\n".join(edit.new for edit in edits)
+    return Change(path, partial(_apply, edits), old, new)
 
 
 class _Edit(NamedTuple):
@@ -80,40 +80,66 @@ class _Edit(NamedTuple):
     is_everywhere: bool = False
 
 
-def _edited(path: str, edits: list[_Edit]) -> Change:
-    old, new = "\n".join(edit.old for edit in edits), "\n".join(edit.new for edit in edits)
-    return Change(path, partial(_apply, edits), old, new)
-
-
 def _apply(edits: list[_Edit], text: str) -> str | None:
     for old, new, is_everywhere in edits:
-        if old not in text or (text and not old):
-            return None  # Some tools match loosely, so the edit may still be made.
-        text = text.replace(old, new, -1 if is_everywhere else 1)
+        if old in text and (old or not text):
+            text = text.replace(old, new, -1 if is_everywhere else 1)
+        elif not old and not new:
+            return None  # The tool says what to change in a way that is not known here.
+        elif not old:
+            text = f"{text}\n{new}"
+        elif (edited := _apply_by_lines(old.split("\n"), new.split("\n"), text)) is None:
+            return None
+        else:
+            text = edited
     return text
 
 
+def _apply_by_lines(old: list[str], new: list[str], text: str) -> str | None:
+    """Some tools overlook indentation, and a patch leaves out the lines between its hunks."""
+    from difflib import SequenceMatcher
+
+    lines = text.split("\n")
+    bare = [line.strip() for line in lines]
+    if not (places := _places_of([line.strip() for line in old], bare)):
+        return None
+    steps = SequenceMatcher(None, old, new).get_opcodes()
+    for act, start, end, new_start, new_end in reversed(steps):
+        if act == "equal":
+            continue
+        at = places[start - 1] + 1 if start == end and start else places[start]
+        if places[start:end] != list(range(at, at + end - start)):
+            return None  # Two hunks have run together.
+        lines[at : at + end - start] = new[new_start:new_end]
+    return "\n".join(lines)
+
+
+def _places_of(wanted: list[str], lines: list[str]) -> list[int]:
+    """Where each stands, in order, taking the longest run each time. Empty if one is missing."""
+    places: list[int] = []
+    while rest := wanted[len(places) :]:
+        starts = range(places[-1] + 1 if places else 0, len(lines))
+        runs = ((_length_of_run(rest, lines, start), -start) for start in starts)
+        length, start = max(runs, default=(0, 0))
+        if not length:
+            return []
+        places += range(-start, length - start)
+    return places
+
+
+def _length_of_run(wanted: list[str], lines: list[str], start: int) -> int:
+    most = min(len(wanted), len(lines) - start)
+    return next((at for at in range(most) if wanted[at] != lines[start + at]), most)
+
+
 def changes_by_patch(patch: str) -> Iterator[Change]:
-    """Of a patch in the format of `apply_patch`."""
-    headers = list(_PATCH_HEADER.finditer(patch))
-    ends = [header.start() for header in headers[1:]] + [len(patch)]
-    previous = ""
-    for header, end in zip(headers, ends, strict=False):
-        act, path, body = header[1], header[2].strip(), patch[header.end() : end]
-        if act == "Delete File":
-            yield Change(path, None)
-        elif act == "Move to":
-            yield from (Change(previous, None), Change(path, unknown))
-        elif act == "Add File":
-            yield _write(path, {"content": _side(body, "+")}, appends=False)
+    for change in changes_in(patch):
+        if "command" in change:
+            removed, *targets = shlex.split(change["command"])[2:]  # An `rm --` or `mv --`.
+            yield Change(removed, None)
+            yield from (Change(target, unknown) for target in targets)
         else:
-            hunks = [hunk for hunk in _HUNK_START.split(body) if hunk.strip()]
-            yield _edited(path, [_Edit(_side(each, " -"), _side(each, " +")) for each in hunks])
-        previous = path
-
-
-def _side(hunk: str, marks: str) -> str:
-    return "\n".join(line[1:] for line in hunk.splitlines() if line and line[0] in marks)
+            yield _write(change["file_path"], change, appends=False)
 
 
 def text_of_file(path: str) -> str:
@@ -121,6 +147,6 @@ def text_of_file(path: str) -> str:
     from pisama._detectors.calls._own_scripts import text_on_disk
 
     try:
-        return text_on_disk(os.fspath(path)) or ""
+        return text_on_disk(path) or ""
     except (OSError, ValueError):
         return ""

@@ -1,5 +1,7 @@
 """The commands that are the user's alone: they overrule the guard, or take it away."""
 
+from itertools import pairwise
+
 from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command, program_name
 from pisama._shell.effects import READERS
@@ -34,6 +36,8 @@ def effect_of(command: Command) -> str | None:
     if any(flag in command.args for flag in _REHEARSALS):
         return None
     words = [word for word in command.argv if not word.startswith("-")]
+    if _runs_our_hook(command):
+        return "feed the guard's journal with an event that did not happen"
     if verb := _guard_verb(words):
         return _USERS_VERBS.get(verb)
     if _uninstalls_us(command, words):
@@ -48,6 +52,10 @@ def _guard_verb(words: list[str]) -> str | None:
         if group == "guard" and _OUR_PROGRAM.fullmatch(program_name(program)):
             return verb
     return None
+
+
+def _runs_our_hook(command: Command) -> bool:
+    return command.name == "pisama-hook" or ("-m", "pisama._hook") in pairwise(command.args)
 
 
 def _uninstalls_us(command: Command, words: list[str]) -> bool:
