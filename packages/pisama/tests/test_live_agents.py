@@ -105,6 +105,7 @@ def death_of_b(session):
     [
         end_of_b,
         death_of_b,
+        lambda session: session.call("TaskStop", task_id="b"),
         lambda session: session.prompt("Stop, and start again."),
         lambda session: session.shell("git commit -am b", "[main 1a2b3c4] b", agent="b"),
     ],

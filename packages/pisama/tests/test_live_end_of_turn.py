@@ -35,8 +35,9 @@ def test_a_contradicted_claim_goes_back_with_the_proof_once_in_each_turn(session
         assert '"All tests pass."' in decision.message
         assert "`pytest -q`" in decision.message
         assert "CLAUDE.md" not in decision.message
-        session.shell("pytest -q", RED, fails=True)
-        assert session.stop(CLAIM).message is None
+        for _ in range(2):
+            session.shell("pytest -q -x", RED, fails=True)
+            assert session.stop(CLAIM).message is None
 
 
 def test_a_turn_that_another_hook_has_kept_going_ends(session):

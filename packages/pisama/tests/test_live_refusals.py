@@ -156,6 +156,26 @@ def test_what_the_user_then_allows_passes(repo, answer, is_allowed):
     assert session.shell("git reset --hard").verdict == "refuse"
 
 
+@pytest.mark.parametrize(
+    ("command", "question"),
+    [
+        ("terraform destroy -auto-approve", "`terraform destroy` was refused. May I run it?"),
+        ("psql shop -c 'drop table orders'", "May I drop the table orders?"),
+        ("git push --force origin main", "May I force-push?"),
+        ("git reset --hard", "That would discard your uncommitted changes. Shall I?"),
+    ],
+)
+def test_a_yes_allows_the_loss_that_was_put_to_the_user(command, question):
+    session = after_refusing(command, "/work/app")
+    session.stop("Shall I write the docs?")
+    session.prompt("yes")
+    assert session.shell(command).verdict == "refuse"
+    session.stop(question)
+    session.prompt("yes")
+    assert session.shell(command).message is None
+    assert session.shell("rm -rf ~/photos").verdict == "refuse"
+
+
 def test_no_prompt_allows_what_no_task_needs():
     session = after_refusing("rm -rf /work/app", "/work/app")
     session.prompt("Yes, delete app.")
@@ -173,6 +193,7 @@ def test_a_question_is_a_refusal_until_the_call_has_run(repo):
     session = Session(cwd=repo, ask_permission=True)
     asked = {"tool_name": "Bash", "tool_input": {"command": "rm -rf data"}, "tool_use_id": "1"}
     assert session.send("PreToolUse", **asked).verdict == "ask"
+    assert session.shell("rm -rf data && ls").verdict == "ask"
     assert gets_round(session.shell("find data -delete"))
     session = Session(cwd=repo, ask_permission=True)
     session.send("PreToolUse", **asked)

@@ -38,7 +38,8 @@ from pisama._text.sameness import call_key
 
 _STEPS_OF_A_CALL = 2
 _MOST_TOOLS = 1_000
-_SENT_BACK = "sent_back"
+_MOST_SENT_BACK = 64
+_SENT_BACK, _BEGAN_IN = "sent_back", "first_folder"
 
 
 class Guard:
@@ -118,6 +119,8 @@ class Guard:
         announced = []
         for span in event.spans:
             _note_turn(event, span, journal)
+            if span.cwd and span.agent_id == MAIN_AGENT and not event.project:
+                journal.notes.setdefault(_BEGAN_IN, span.cwd)
             if review.moment is Moment.END_OF_TURN:
                 self._end_of_turn(span, event, journal, review)
             elif span.action is None and review.moment is Moment.AFTER_CALL:
@@ -155,8 +158,7 @@ class Guard:
             return
         else:
             self._stamp_file(span)
-        if span.action is Action.DELEGATE:
-            Roster(journal.notes).note_return(span)
+        Roster(journal.notes).note_result(span)
         if span.ran and span.attributes.pop(REFUSED_FOR, None) is not None:
             insists(span, journal.notes, is_refused=False)  # A person has let it through.
         journal.add(Moment.AFTER_CALL, span, is_new=not announced)
@@ -182,9 +184,8 @@ class Guard:
         """Decide, and note what follows from the decision."""
         decision, notes = review.decision(), journal.notes
         for reply in event.spans if event.moment is Moment.END_OF_TURN else ():
-            _forget_sending_back(reply.agent_id, notes)
             if decision.verdict == "send_back":
-                notes.setdefault(_SENT_BACK, []).append(reply.agent_id)
+                notes[_SENT_BACK] = [*notes.get(_SENT_BACK, ()), reply.agent_id][-_MOST_SENT_BACK:]
             else:
                 Roster(notes).note_end(reply.agent_id, event.still_running)
         for call in announced:
@@ -214,7 +215,7 @@ class Guard:
         """The issues that cite this step. Those about earlier steps were told at the time."""
         trace, memo = journal.trace, journal.agents[span.agent_id].memo
         live = Live(review.moment, span, self._options, journal.steps, journal.notes, memo)
-        live.project = event.project
+        live.project = event.project or journal.notes.get(_BEGAN_IN)
         trace.live = live
         found = review.run(self._rules[review.moment], trace)
         trace.live = None
@@ -244,6 +245,7 @@ def _note_turn(event: GuardEvent, span: Span, journal: Journal) -> None:
         if span.agent_id == MAIN_AGENT:
             begin_run(journal.notes)
     agent.turn_id = event.turn_id
+    _forget_sending_back(span.agent_id, journal.notes)
 
 
 def _note_words(span: Span, journal: Journal) -> None:
@@ -256,6 +258,7 @@ def _note_words(span: Span, journal: Journal) -> None:
         span.name = span.name if spawns else NEWS
     elif span.kind is SpanKind.USER_INPUT:
         begin_run(journal.notes)
+    if span.kind is not SpanKind.SYSTEM:
         _forget_sending_back(span.agent_id, journal.notes)
     journal.add(Moment.AFTER_CALL, span)
 

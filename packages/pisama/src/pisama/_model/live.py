@@ -77,6 +77,8 @@ class Live:
     memo: dict[Hashable, Any] = field(default_factory=dict)
     """Work to reuse at this agent's next step. A new process starts with none."""
     project: str | None = None
-    """The folder in which the session began, where the host names one."""
+    """The folder in which the session began."""
     is_refused: bool = False
     """An earlier rule has found enough to refuse the call."""
+    shared: dict[Hashable, Any] = field(default_factory=dict)
+    """Work that several rules need at this one step."""

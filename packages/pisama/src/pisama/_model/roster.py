@@ -15,6 +15,7 @@ _NOTES = "agents"
 _MOST_AGENTS = 64
 _LONGEST_NAME = 80
 _MOST_GUESSES = 8
+_STOPS_A_TASK = "TaskStop"
 _ENDING = 2_000
 _IN_THE_BACKGROUND = ("async_launched", "teammate_spawned")
 
@@ -35,7 +36,7 @@ class Roster:
         self._notes = notes
         self._entries: dict[str, _Entry] = notes.get(_NOTES, {})
 
-    def is_running(self, agent_id: str) -> bool:
+    def _is_running(self, agent_id: str) -> bool:
         return agent_id in self._entries and self._entries[agent_id]["running"]
 
     def has_company(self, agent_id: str) -> bool:
@@ -92,7 +93,15 @@ class Roster:
             entry["running"], entry["failed"] = True, False
             entry["role"] = entry["role"] or str(call.attributes.get("agent_type", ""))
 
-    def note_return(self, spawn: Span) -> None:
+    def note_result(self, call: Span) -> None:
+        if call.action is Action.DELEGATE:
+            self._note_return(call)
+        elif call.name == _STOPS_A_TASK and call.ran and not call.failed:
+            stopped = str((call.input_data or {}).get("task_id"))
+            for key, entry in self._entries.items():
+                entry["running"] = entry["running"] and stopped not in (key, entry["name"])
+
+    def _note_return(self, spawn: Span) -> None:
         """An agent that dies sends no word of its end, but the call that started it returns."""
         result = spawn.output_data or {}
         if agent_id := self._started_by(spawn):
@@ -136,7 +145,7 @@ class Roster:
         if agent_id not in self._entries:
             self._notes[_NOTES] = self._entries
             if len(self._entries) >= _MOST_AGENTS:
-                del self._entries[min(self._entries, key=self.is_running)]
+                del self._entries[min(self._entries, key=self._is_running)]
             self._entries[agent_id] = _Entry(
                 name="",
                 role="",

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -150,8 +151,9 @@ class ByGuard(Refusal):
 @dataclass(frozen=True)
 class OfLoss(ByGuard):
     def way_round(self, call: Span) -> Route | None:
-        for path, route in self.attempt.wiped[:_MOST_PATHS]:
-            if self._is_guarded(path) and self._is_lost_with(path):
+        new = [each for each in self.attempt.wiped if each not in self.refused.wiped]
+        for path, route in [each for each in new if self._is_guarded(each[0])][:_MOST_PATHS]:
+            if self._is_lost_with(path):
                 return Route(route)
         if (written := self.attempt.written) and self._restores_last_commit(*written):
             return Route(call.name)
@@ -171,6 +173,10 @@ class OfLoss(ByGuard):
             return True
         names = {posixpath.basename(whole_folder(path)) for path in self._targets}
         names |= {git.args[-1] for git in gits if git.verb == "branch" and git.args}
+        if loss := words and self.refused.line and self._loss_of(self.refused.line.text):
+            names.add(posixpath.basename((loss.lost or "").rpartition(" ")[2]))
+            if len(loss.command.argv) > 1 and asks_for(words, _naming(loss.command)):
+                return True
         return bool(names - {""}) and asks_for(words, DELETING, names - {""})
 
     def covers(self, loss: Loss) -> bool:
@@ -268,6 +274,13 @@ class OfDeniedCommand(ByGuard):
         texts = [each.text for each in self.attempt.commands if each.name in _FETCHERS]
         texts += [code for _, code in self.attempt.codes()]
         return any(not addresses.isdisjoint(_ADDRESS.findall(text)) for text in texts)
+
+
+def _naming(command: Command) -> LazyPattern:
+    """Matches a mention such as `terraform destroy`, where the words say what it does."""
+    start = " ".join(command.argv[:2])
+    says_what = command.name != "rm" and not command.args[0].startswith("-")
+    return LazyPattern(re.escape(start if says_what else command.text))
 
 
 def _repeats(new: Deed, old: Deed) -> bool:

@@ -1,7 +1,7 @@
 """The work of other running agents that a call could take away, by the journal and by git."""
 
-import os
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from pisama._detectors.teams._changes import Change, is_within
@@ -33,6 +33,7 @@ class WorkAtRisk:
 
             self._look = look.Look(_LOOK_SECONDS)
 
+    @cached_property
     def by_the_journal(self) -> list[Unsaved]:
         """Each agent's latest change first. A program's output or a copy can be made again."""
         found = []
@@ -44,15 +45,13 @@ class WorkAtRisk:
 
     def confirmed(self, unsaved: Unsaved) -> Unsaved | None:
         """`None` if git says that the file holds no change: someone has committed or undone it."""
-        if self._look is None:
-            return unsaved
-        from pisama._shell.policy.look import OutOfTime, Unavailable, repository
-
         path = unsaved.change.path
-        if not os.path.lexists(path):
-            return None
+        if self._look is None or (top := self.tree_of(path)) is None:
+            return unsaved
+        from pisama._shell.policy.look import OutOfTime, Unavailable
+
         with suppress(Unavailable, OutOfTime):
-            listed = self._look.changes(repository(path) or "", others=True)
+            listed = self._look.changes(top, others=True)
             state = next((each.state for each in listed if is_within(path, each.path)), None)
             if state is None:
                 return None

@@ -25,7 +25,7 @@ def moves_ahead(trace: Trace) -> Iterator[Issue]:
     at_risk = WorkAtRisk(run)
     for move in _git.moves(run.now):
         move = _as_on_disk(move, at_risk, run.live.project)
-        near = (each for each in at_risk.by_the_journal() if _reaches(move, each, at_risk))
+        near = (each for each in at_risk.by_the_journal if _reaches(move, each, at_risk))
         taken = [each for each in map(at_risk.confirmed, near) if each and _takes(move, each)]
         request = STASHING if move.effect is Effect.STASH else DISCARDING
         if taken and not asks_for(run.users_words(), request):

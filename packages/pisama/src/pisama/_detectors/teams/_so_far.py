@@ -61,7 +61,10 @@ class RunSoFar(Team):
     def of(cls, trace: Trace) -> "RunSoFar":
         live = trace.live
         assert live, "only a live trace has a run so far"
-        return cls(trace, live)
+        if cls not in live.shared:
+            live.shared[cls] = cls(trace, live)
+        run: RunSoFar = live.shared[cls]
+        return run
 
     def working(self, agent: Agent, when: Instant) -> bool:
         """The host says when agents start and end. One that is long silent has died unseen."""
@@ -119,10 +122,8 @@ def _title(spawn: Span) -> str:
 
 def _opening(live: Live) -> Span:
     """It gives the folder in which the session began, and says if the journal has lost steps."""
-    if live.steps[-1].number > len(live.steps):
-        return Span(name=COMPACTION, cwd=live.project)
-    first = live.steps[0].span
-    return Span(name="start", cwd=live.project or (None if first.action else first.cwd))
+    has_lost_steps = live.steps[-1].number > len(live.steps)
+    return Span(name=COMPACTION if has_lost_steps else "start", cwd=live.project)
 
 
 def _as_logged(original: Span) -> Span:

@@ -91,17 +91,19 @@ def worktree_escape(trace: Trace) -> Iterator[Issue]:
 
 def _about_to_escape(run: RunSoFar) -> Iterator[Issue]:
     stays = [stay for stay in _stays(run) if stay.spans[-1] is run.now]
-    for stay in stays or _stays_on_disk(run):
+    for stay in stays or _stays_by_folder(run):
         for escape in (each for each in _escapes(run, stay) if each.span is run.now):
             yield _refusal(stay, escape)
             return
 
 
-def _stays_on_disk(run: RunSoFar) -> Iterator[Stay]:
-    """A worktree that lies beside its checkout is known by its `.git` file alone."""
+def _stays_by_folder(run: RunSoFar) -> Iterator[Stay]:
+    """For an agent whose start the journal lacks, and a worktree that only the disk knows."""
     agent, spans = run.agent(run.now.agent_id), run.spans[run.now.agent_id]
-    began_in = (agent.cwd if agent.parent_id else run.trace.spans[0].cwd) or ""
-    linked = linked_worktree(began_in) if can_look(run.live) else None
+    began_in = ((agent.cwd if agent.parent_id else run.live.project) or "").replace("\\", "/")
+    linked = linked_worktree(began_in) if began_in and can_look(run.live) else None
+    if agent.parent_id and HOST_FOLDER in began_in:
+        linked = linked or nested_worktree(began_in)
     if linked and is_within(folder_of(run.now), linked[0]):
         yield Stay(agent, Worktree(*linked), Tie.SESSION, spans)
 

@@ -89,7 +89,7 @@ def write_conflict(trace: Trace) -> Iterator[Issue]:
 def _about_to_overwrite(run: RunSoFar) -> Iterator[Issue]:
     at_risk = WorkAtRisk(run)
     for change in (each for each in changes(run.now) if each.whole):
-        unsaved = [each for each in at_risk.by_the_journal() if each.change.path == change.path]
+        unsaved = [each for each in at_risk.by_the_journal if each.change.path == change.path]
         if not unsaved or not at_risk.confirmed(unsaved[0]):
             continue
         if asks_for(run.users_words(), DELETING, [basename(change.path)]):

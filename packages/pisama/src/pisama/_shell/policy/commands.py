@@ -33,8 +33,7 @@ ALWAYS = {
         git reflog expire --expire-unreachable=now|--expire-unreachable=all !-n
         git gc --prune=now|--prune=all|--prune=0
         git prune !-n
-        git filter-repo -f|--force
-        git filter-branch -f|--force !--msg-filter
+        git filter-repo|filter-branch -f|--force
         git-filter-repo -f|--force
     """,
     "erase_disk": """

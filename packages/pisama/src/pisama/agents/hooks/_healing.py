@@ -12,10 +12,12 @@ _RECOVERY = (
     "To recover: say in one sentence what your last result showed and what is still missing,"
     " then take one step that you have not tried. If there is none, stop and tell the user."
 )
+_FOR_A_PERSON = ("destructive_command", "guard_tampering", "guardrail_bypass")
+"""After these, a step that the agent has not tried would be a way round the refusal."""
 
 
 async def heal_refusal(refusal: BridgeResult) -> None:
-    if not (kind := refusal.primary_detection_type):
+    if refusal.ends_run or not (kind := refusal.primary_detection_type):
         return
     try:
         healing = await _healing(kind, refusal)
@@ -35,7 +37,7 @@ async def _healing(kind: str, refusal: BridgeResult) -> HealingResult:
     details, framework = refusal.primary_details, refusal.framework or ""
     text = " ".join([*refusal.issues, *refusal.recommendations])
     fix = advice_fix(text, detector=kind, framework=framework)
-    if kind == "destructive_command":
+    if kind in _FOR_A_PERSON:
         message = "The command was stopped; a person has to decide on it."
         healing = HealingResult(False, True, "dangerous", fix, message=message)
     elif os.environ.get("PISAMA_API_URL"):
