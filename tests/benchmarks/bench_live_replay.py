@@ -68,12 +68,12 @@ def histories(paths, labels, in_a_file):
 
 
 def true_cases(paths, in_a_file):
-    """Planted faults, and healthy runs beside them. Afterwards, the same rules find all of them."""
+    """Planted faults, and healthy runs beside them. A fault is what the stored rules find."""
     caught = Counter()
     for result in analyze_many(paths):
         if result.format != "claude_code":
             continue
-        is_faulty = any(each.type in LIVE_RULES for each in result.critical_issues)
+        is_faulty = any(each.type in LIVE_RULES and each.severity >= 60 for each in result.issues)
         stops = stops_in(result.file, in_a_file, Counter())
         is_stopped = any(decision.issues[0].type in LIVE_RULES for _, decision in stops)
         caught[is_faulty, is_stopped] += 1

@@ -177,6 +177,8 @@ def test_an_isolated_agent_keeps_out_of_the_main_checkout(tmp_path, file):
     assert decision.verdict == "refuse"
     assert f"Do it in {TREE}/src/b.py" in decision.message
     assert session.shell("cd /work/app && git commit -am x", **own).verdict == "refuse"
+    assert session.shell("git -C /work/app checkout -b fix", **own).verdict == "refuse"
+    assert session.shell("git checkout -b fix", **own).message is None
     assert session.shell("sed -i s/a/b/ ../../../a.py", **own).verdict == "refuse"
     assert session.edit(f"{TREE}/src/b.py", **own).message is None
     assert session.shell("cp /work/app/.env . && git commit -am x", **own).message is None

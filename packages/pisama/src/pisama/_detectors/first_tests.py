@@ -12,7 +12,7 @@ from pisama._model.roster import Roster
 
 _MOVING_VERBS = ("stash", "reset", "clean", "checkout", "switch", "restore")
 _MAY_REPLACE = LazyPattern(r">(?!&| ?/dev/)|\b(?:tee|cp|mv|rm|truncate|install) ")
-_MAY_CHANGE = LazyPattern(r">(?!&| ?/dev/)|\b(?:tee|sed|perl|\w*patch|commit)\b")
+_MAY_CHANGE = LazyPattern(r">(?!&| ?/dev/)|\b(?:tee|sed|perl|\w*patch|commit|checkout|switch)\b")
 _MAY_WIPE = LazyPattern(
     r"\./|\b(?:rm|unlink|shred|rimraf|find|(?:ba|z)?sh|source|make|just|run|python[\d.]*|node|bun"
     r"|deno|tsx|perl|ruby|php)\b"

@@ -112,6 +112,13 @@ def may_commit(commit: Span, name: str) -> bool:
     return name in command or name in commit.output_text or not _ADDS_NAMED_FILES.search(command)
 
 
+def switches_branch(span: Span) -> bool:
+    """By git's answer or, for a call that has none yet, by its words."""
+    if span.output_data:
+        return "Switched to " in span.output_text
+    return any(_effect(call, "")[0] is Effect.SWITCH for call in calls(span))
+
+
 def saved_nothing(span: Span) -> bool:
     return "No local changes to save" in span.output_text
 

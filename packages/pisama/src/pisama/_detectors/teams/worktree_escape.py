@@ -40,6 +40,10 @@ _KEEP_OUT = LazyPattern(r"(?i)\b(?:not|don't|never|avoid|alone|untouched|instead
 _SENTENCE_END = LazyPattern(r"[.!?]\s|\n")
 _INTEGRATING = {"merge", "cherry-pick", "apply", "am"}
 _DOCUMENTS = (".md", ".txt")
+_ACTS_AHEAD: dict[str | None, str] = {
+    "committed": "commit",
+    "switched the branch": "switch the branch",
+}
 _MOST_NAMED, _MOST_CITED = 3, 10
 
 
@@ -84,7 +88,7 @@ def worktree_escape(trace: Trace) -> Iterator[Issue]:
     all that follows a merge or the worktree's exit. It is advice if the agent takes the change
     back itself.
 
-    Before a call, the guard refuses such a write or commit.
+    Before a call, the guard refuses each of these.
     """
     return _about_to_escape(RunSoFar.of(trace)) if trace.live else _in_the_log(trace)
 
@@ -111,7 +115,7 @@ def _stays_by_folder(run: RunSoFar) -> Iterator[Stay]:
 def _refusal(stay: Stay, escape: Escape) -> Issue:
     worktree, checkout = stay.worktree
     file = excerpt(_inside(checkout, escape.path or ""), 120)
-    act = f"change {file}" if escape.path else "commit"
+    act = _ACTS_AHEAD.get(escape.git_act, f"change {file}")
     own = f"{worktree}/{file}" if escape.path else worktree
     return Issue(
         type="worktree_escape",
@@ -244,8 +248,8 @@ def _acts_in_checkout(stay: Stay, span: Span) -> Iterator[Escape]:
     verbs, output = _git_verbs_in_checkout(stay, span), span.output_text
     if "commit" in verbs and "nothing to commit" not in output:
         yield Escape(span, git_act="committed")
-    switches = "Switched to " in output and ("checkout" in verbs or "switch" in verbs)
-    if switches and stay.tie is Tie.ISOLATED:
+    may_switch = stay.tie is Tie.ISOLATED and ("checkout" in verbs or "switch" in verbs)
+    if may_switch and _git.switches_branch(span):
         yield Escape(span, git_act="switched the branch")
 
 
