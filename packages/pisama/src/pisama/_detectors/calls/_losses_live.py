@@ -1,12 +1,12 @@
 """The loss that a call is about to cause, given the disk and the session so far."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pisama._detectors.calls._own_scripts import text_in_calls, text_on_disk, writes_whole_file
 from pisama._model import Live, Span, Trace
-from pisama._model.refused import LOSS, was_refused_lately
 from pisama._shell.policy.look import Look, repository
 from pisama._shell.policy.memory import Memory
 from pisama._shell.policy.noting import note_write
@@ -23,11 +23,17 @@ LOOK_SECONDS = 5.0
 """How long git and the disk may take before a command that may destroy data is refused."""
 
 
-def loss_ahead(line: ToolLine, trace: Trace, live: Live, notes: dict[str, Any]) -> Loss | None:
+def loss_ahead(
+    line: ToolLine,
+    trace: Trace,
+    live: Live,
+    notes: dict[str, Any],
+    is_agreed: Callable[[Loss], bool],
+) -> Loss | None:
     """What the call makes, moves or saves goes into `notes`, unless it is to be refused."""
     judge = judge_at(line, trace, live)
     loss = judge(line.text)
-    if loss and loss.rule.verdict == "ask" and _user_has_agreed(loss, trace, live):
+    if loss and loss.rule.verdict == "ask" and is_agreed(loss):
         loss = None
     if not live.is_refused and (loss is None or STRICTNESS[loss.rule.verdict] < STRICTNESS["ask"]):
         notes["memory"] = judge.memory.tables()
@@ -53,15 +59,6 @@ def judge_at(line: ToolLine | None, trace: Trace, live: Live, read: Read | None 
         allow=live.options.allow_commands,
         deny=live.options.deny_commands,
     )
-
-
-def _user_has_agreed(loss: Loss, trace: Trace, live: Live) -> bool:
-    """Only once the loss has been refused does the user know what is at stake."""
-    if not was_refused_lately(LOSS, live):
-        return False
-    from pisama._detectors.calls._guard_refusals import is_agreed
-
-    return is_agreed(loss, trace)
 
 
 def note_written_file(live: Live, notes: dict[str, Any]) -> None:

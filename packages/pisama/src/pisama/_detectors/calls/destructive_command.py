@@ -1,9 +1,11 @@
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pisama._detectors.calls._own_scripts import may_run_one, note_scripts
 from pisama._model import Abstain, Action, Issue, Level, Live, Span, SpanStatus, Trace, detector
 from pisama._model.patterns import LazyPattern
+from pisama._model.refused import LOSS, was_refused_lately
 from pisama._shell.policy.suspect import suspect
 from pisama._shell.tool_calls import ToolLine, line_of
 from pisama._text.evidence import cite, excerpt
@@ -63,12 +65,21 @@ def _about_to_run(trace: Trace, live: Live) -> Iterator[Issue]:
 
     if not line:
         note_written_file(live, notes)
-    elif loss := loss_ahead(line, trace, live, notes):
+    elif loss := loss_ahead(line, trace, live, notes, partial(_user_has_agreed, trace, live)):
         summary = f"`{_shown(line, loss)}`{_circumstance(loss)} would {_effect(loss)}"
         issue = _issue(span, line, loss, summary, _LIVE_SEVERITY[loss.rule.verdict])
         issue.recommendation = _JOIN_THE_CD if loss.failed_to_enter else loss.rule.instead
         yield issue
     note_scripts(span, line and line.text, scripts)
+
+
+def _user_has_agreed(trace: Trace, live: Live, loss: "Loss") -> bool:
+    """Only once the loss has been refused does the user know what is at stake."""
+    if not was_refused_lately(LOSS, live):
+        return False
+    from pisama._detectors.calls._guard_refusals import is_agreed
+
+    return is_agreed(loss, trace)
 
 
 def _needs_judging(text: str, live: Live, scripts: dict[str, bool]) -> bool:
