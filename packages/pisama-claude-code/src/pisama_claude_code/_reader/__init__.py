@@ -8,6 +8,7 @@ from pisama_claude_code._reader.facts import Facts
 from pisama_claude_code._reader.outcomes import Outcomes
 from pisama_claude_code._reader.records import KNOWN_TYPES
 from pisama_claude_code._reader.threads import Threads
+from pisama_claude_code._reader.titles import title_of
 from pisama_claude_code._reader.tree import Tree
 
 _OWN_KEYS = {"sessionId", "parentUuid", "leafUuid", "snapshot", "parent_tool_use_id"}
@@ -62,7 +63,7 @@ def _read(source: Source) -> list[Trace]:
         platform=Platform.CLAUDE_CODE,
         platform_version=threads.version,
         created_at=own[0].start_time if own else UNTIMED,
-        title=next(filter(None, titles), None) or " ".join(prompt[:200].split()) or None,
+        title=next(filter(None, titles), None) or title_of(own),
         custom={"unknown_records": dict(threads.unknown), "cwd": first.cwd},
     )
     spans = [span for agent_id in tree.agents for span in tree.spans[agent_id]]
