@@ -15,7 +15,6 @@ _GATES = {"switch", "filter", "merge", "removeDuplicates", "compareDatasets", "t
 """Nodes that may hold an item back, however they are wired."""
 _ENDLESS = Level.FAILURE + 10
 _REWIRE_DONE = 'Wire the body from the "loop" output, and "done" to what follows the loop.'
-_WIRE_BACK = "Wire every branch back to the loop; use Always Output Data where one can be empty."
 
 
 @detector(fix="Give the loop an exit: an If that tests a result or $runIndex.")
@@ -171,13 +170,39 @@ def _ended_early(facts: Facts, execution: Execution) -> Iterator[Issue]:
             severity=Level.FAILURE + 5 if workflow.nodes else Level.WARNING + 5,
             confidence=0.85,
             evidence=[
+                cite(last.span, f'"{last.node.name}" returns nothing to the loop', _output(last)),
                 cite(
-                    facts.spans.get(loop), "the loop's last batch", node=loop, items_left=items_left
+                    facts.spans.get(loop),
+                    "the loop's last batch",
+                    f'"{loop}" still holds {_items(items_left)}',
+                    node=loop,
+                    items_left=items_left,
                 ),
-                cite(last.span, f'"{last.node.name}" returns nothing to the loop'),
             ],
-            recommendation=_WIRE_BACK,
+            recommendation=_way_back(
+                loop, last, is_unwired=bool(workflow.nodes) and loop not in cycle_of
+            ),
         )
+
+
+def _items(number: int) -> str:
+    return "1 item" if number == 1 else f"{number} items"
+
+
+def _output(run: NodeRun) -> str:
+    if not run.count:
+        return "its output is empty: 0 items"
+    return f"its output, {_items(run.count)}, does not lead back"
+
+
+def _way_back(loop: str, last: NodeRun, *, is_unwired: bool) -> str:
+    name = last.node.name
+    if last.count or is_unwired:
+        return f'Wire every output of "{name}" back to "{loop}".'
+    return (
+        f'In the Settings of "{name}", turn on Always Output Data, so that "{loop}" goes on '
+        "when it returns no items."
+    )
 
 
 def _is_deliberate_break(workflow: Workflow, loop: str, last: NodeRun) -> bool:
