@@ -7,7 +7,8 @@ from pisama.plugin.teams import LEFT_OUT
 
 OUTPUT = 6_000
 INPUT = 16_000
-PROSE = 32_000
+PROSE = 100_000
+"""A reply, a brief or a report, which people read in full."""
 FETCHED = 100_000
 """Text from the web and MCP servers, which is searched for injected instructions."""
 
@@ -38,5 +39,5 @@ class Clipper:
         for key, item in value.items():
             # Half a command would parse as another command.
             if type(item) is str and len(item) > _LEAST and key != "command":
-                value[key] = self.text(item, INPUT)
+                value[key] = self.text(item, PROSE if key == "prompt" else INPUT)
         return value

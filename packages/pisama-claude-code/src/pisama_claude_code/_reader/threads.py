@@ -284,16 +284,17 @@ class Threads:
         for number, item in enumerate(item for parsed in items for item in parsed):
             span_id = f"{key}-{number}" if number else key
             span = self._add(thread, line, record, span_id, item.kind, item.name)
-            self._fill(span, item)
             if item.kind is SpanKind.USER_INPUT and (
                 record.is_sidechain or thread is not self.main
             ):
                 span.kind, span.name = SpanKind.HANDOFF, "brief"
+            self._fill(span, item)
 
     def _fill(self, span: Span, item: incoming.Incoming) -> None:
         span.attributes = item.attributes
         if item.kind is SpanKind.USER_INPUT:
-            span.input_data = {"value": self._clip.text(item.text, clipping.INPUT)}
+            most = clipping.PROSE if span.kind is SpanKind.HANDOFF else clipping.INPUT
+            span.input_data = {"value": self._clip.text(item.text, most)}
         else:
             span.output_data = {"value": self._clip.text(item.text, clipping.PROSE)}
 
