@@ -111,7 +111,7 @@ def test_a_second_page_is_the_same(folder, tmp_path, read):
     for extra in (["--no-cache"], [], []):
         read.clear()
         output(folder, "--html", tmp_path / "page.html", *extra)
-        pages.append(len((tmp_path / "page.html").read_text()))  # Each has a nonce of its own.
+        pages.append((tmp_path / "page.html").read_text())
     assert (len(set(pages)), read) == (1, [])
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from pisama import analyze_many
 from support.commands import pisama, pisama_cc
+from support.pages import Page
 from support.transcripts import Log
 
 FIRST, SECOND, THIRD = (f"{digit}1e9194a-6f47-43ee-bac2-558fbdfe021c" for digit in "123")
@@ -120,7 +121,7 @@ def test_the_page_shows_a_shared_failure_once_beside_each_branchs_own(forked, tm
     log.save()
     assert len(shown(report(tmp_path))) == 3
     pisama_cc("analyze", tmp_path, "--html", page := tmp_path / "report.html")
-    assert page.read_text().count('<details class="card issue') == 3
+    assert sum(len(row["findings"]) for row in Page(page).rows) == 3
 
 
 def test_workers_change_nothing(forked, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from pisama import analyze_many
 from support.commands import pisama_cc, results
+from support.pages import Page
 from support.transcripts import notice, session
 
 
@@ -139,8 +140,9 @@ def test_every_report_says_that_it_is_a_lower_bound(tmp_path):
     printed = pisama_cc("analyze", log.save(), "--html", page := tmp_path / "page.html").stdout
     for words in ("at least 99.9k tokens", "≥45.2k tokens", "tokens unknown"):
         assert words in " ".join(printed.split())
-    for words in ("at least 99.9k tokens", "≥45.2k in all", "at least $0.30"):
+    for words in ("at least 99.9k tokens", "at least $0.30"):
         assert words in page.read_text()
+    assert Page(page).transcript()["lanes"][1]["reported_tokens"] // 100 == 452
     assert "≥99.9k" in pisama_cc("sessions", log.path).stdout
 
 

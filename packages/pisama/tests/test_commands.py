@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from support.commands import ROOT, SCRIPTS, healthy, looping, pisama, results, save
+from support.pages import Page
 
 MARKUP = "\x1b[2J\x07\u202e[bold]</pre><script>alert(1)</script>]]>\x00"
 SECRET = "sk-ant-api03-Abcdefghijklmnopqrstuvwx1234"
@@ -121,11 +122,11 @@ def test_markup_and_control_codes_stay_text_and_secrets_are_masked(tmp_path):
     path = save(tmp_path / "run.json", looping(f"{MARKUP} {SECRET}", f"{MARKUP} {SECRET}"))
     done = pisama("check", path, "--junit", tmp_path / "out.xml", "--html", tmp_path / "out.html")
     junit = "".join(ElementTree.parse(tmp_path / "out.xml").getroot().itertext())
-    html = (tmp_path / "out.html").read_text()
+    html = Page(tmp_path / "out.html").text
     for text in (done.stdout, junit, html):
         assert r"\x1b[2J\x07\u202e[bold]" in text
         assert not {"\x1b", "\x07", "\u202e", "\x00"} & set(text)
-    assert "<script>alert" not in html
+    assert "<script>alert" not in (tmp_path / "out.html").read_text()
     assert "api03" not in done.stdout + junit + html + pisama("check", path, "--json").stdout
 
 

@@ -15,6 +15,7 @@ from pisama._text import masking
 from pisama.plugin import mask, sensitive
 from support.commands import pisama, save
 from support.hook_events import Host
+from support.pages import Page
 from support.secret_spellings import invent, spellings
 from support.spans import call, run, user
 
@@ -200,7 +201,7 @@ def test_no_report_shows_a_spelling(tmp_path):
     html, junit = tmp_path / "r.html", tmp_path / "r.xml"
     check = ("check", tmp_path / "runs", "--workers", 1)
     outputs = [pisama(*check, "--html", html, "--junit", junit).output]
-    outputs += [pisama(*check, "--json").output, html.read_text(), junit.read_text()]
+    outputs += [pisama(*check, "--json").output, Page(html).text, junit.read_text()]
     assert all(output.count("loop") >= len(chosen) for output in outputs)
     # Words of the passwords recur, and a short run of digits may be anyone's.
     secrets = {secret for each in chosen for secret in each.secrets if len(secret) >= 10}
@@ -217,7 +218,7 @@ def test_names_warnings_and_errors_are_masked(tmp_path):
     (tmp_path / "runs" / "b.json").write_text(json.dumps(broken))
     done = pisama("check", tmp_path / "runs", "--json", "--html", tmp_path / "r.html")
     assert "could not fetch <token>" in done.output and "parse_error" in done.output
-    assert KEY[4:14] not in done.output + (tmp_path / "r.html").read_text()
+    assert KEY[4:14] not in done.output + Page(tmp_path / "r.html").text
     assert analyze(trace).warnings == ["could not fetch <token>"]
 
 

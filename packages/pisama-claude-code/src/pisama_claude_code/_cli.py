@@ -177,7 +177,7 @@ def demo(as_json: options.Json = False, html: options.Html = None) -> None:
         print(f"{note}\nFor one of yours, run `pisama-cc analyze` in the project's folder.\n")
     folder = Path(__file__).with_name("_demo")
     job = replace(make_job(None, None, None), reader=_FORMAT, silence=frozenset())
-    raise typer.Exit(report([folder], job, fail_on="never", as_json=as_json, html=html))
+    raise typer.Exit(report([folder], job, fail_on="never", as_json=as_json, html=html, note=note))
 
 
 main.command()(show)

@@ -71,11 +71,13 @@ def report(
     dask: str | None = None,
     survey: Survey | None = None,
     files_only: bool = False,
+    note: str = "",
     overview: Overview | None = None,
 ) -> int:
     """Analyse, write each report, and give the exit code.
 
-    The HTML report opens with the projects of a `survey`. With `files_only`, the caller prints.
+    The HTML report opens with the `note`, and the projects of a `survey`. With `files_only`, the
+    caller prints.
     """
     totals = Totals(fail_on, _threshold(fail_on))
     if not any(os.path.lexists(path.expanduser()) for path in paths):
@@ -92,7 +94,7 @@ def report(
             from pisama._reports.html import HtmlReport, render_run
 
             job = replace(job, view=render_run)
-            reports.append(HtmlReport(*_output(stack, html, paths), totals))
+            reports.append(HtmlReport(*_output(stack, html, paths), totals, note))
         if junit:
             from pisama._reports.junit import JUnitReport
 

@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
-from pisama._engine.job import AgentSummary, FileResult
+from pisama._engine.job import FileResult
 from pisama._model import Evidence, Level
 
 # Control codes, direction overrides, and what XML or UTF-8 cannot hold.
@@ -105,18 +104,3 @@ def place(item: Evidence, *, short: bool = False) -> str:
     if item.get("line"):
         return f"{file}:{item['line']}"
     return f"{file} step {item['step']}".strip() if item.get("step") else file
-
-
-def agent_tree(agents: list[AgentSummary]) -> Iterator[tuple[AgentSummary, tuple[bool, ...]]]:
-    """Depth first. The flags tell, level by level, whether more siblings follow."""
-    known = {agent.agent_id for agent in agents}
-    children: dict[str | None, list[AgentSummary]] = defaultdict(list)
-    for agent in agents:
-        children[agent.parent_id if agent.parent_id in known else None].append(agent)
-    stack: list[tuple[AgentSummary, tuple[bool, ...]]]
-    stack = [(root, ()) for root in reversed(children[None])]
-    while stack:
-        agent, branches = stack.pop()
-        yield agent, branches
-        for index, child in enumerate(reversed(children.pop(agent.agent_id, []))):
-            stack.append((child, (*branches[-7:], index > 0)))
