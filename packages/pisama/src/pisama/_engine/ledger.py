@@ -22,7 +22,7 @@ from pisama._engine.job import FileResult
 from pisama._engine.stats import Mark, Step, Tally
 from pisama._model import Issue, Level
 
-_CACHE_KIB = 8_000
+_CACHE_KIB = 2_000
 _RESULTS_IN_MEMORY, _SPOOL_BYTES = 200, 2_000_000
 _FEW_RESULTS = 100
 """So few take little time, and wait for the next folder too."""

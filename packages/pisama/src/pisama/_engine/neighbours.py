@@ -8,11 +8,13 @@ judge that trace, and the result that comes later gets what they find.
 import os
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache as once
 from functools import partial
 from itertools import islice
 from pathlib import Path
+
+from msgspec import msgpack
 
 from pisama._detectors.teams._footprint import JOINT_RULES, Footprint
 from pisama._engine.analysis import run
@@ -36,22 +38,20 @@ _Shelf = tuple[str, int]
 """A folder of logs, and a day."""
 
 
-@dataclass(eq=False)
 class _Session:
-    file: str
-    trace_id: str | None
-    footprint: Footprint
-
-    @property
-    def shelves(self) -> set[_Shelf]:
+    def __init__(self, result: FileResult, footprint: Footprint) -> None:
+        self.file, self.trace_id, self.size = result.file, result.trace_id, footprint.size
         folder = os.path.dirname(self.file)
-        return {(folder, int(time // _DAY)) for turn in self.footprint.turns for time in turn}
+        days = {int(time // _DAY) for turn in footprint.turns for time in turn}
+        self.shelves: list[_Shelf] = [(folder, day) for day in sorted(days)]
+        self._start, self._end = footprint.turns[0].start, footprint.turns[-1].end
+        self._packed = msgpack.encode(footprint)  # It takes a sixth of the memory.
 
-    def may_clash_with(self, other: "_Session") -> bool:
-        own, others = self.footprint, other.footprint
-        if own.turns[-1].end < others.turns[0].start or others.turns[-1].end < own.turns[0].start:
+    def may_clash_with(self, footprint: Footprint) -> bool:
+        if self._end < footprint.turns[0].start or footprint.turns[-1].end < self._start:
             return False
-        return own.may_upset(others) or others.may_upset(own)
+        own = msgpack.decode(self._packed, type=Footprint)
+        return footprint.may_upset(own) or own.may_upset(footprint)
 
 
 class Neighbours:
@@ -68,17 +68,18 @@ class Neighbours:
             footprint, result._footprint = result._footprint, None
             if footprint is None or not os.path.isfile(result.file):
                 continue  # A pipe cannot be read again.
-            session = _Session(result.file, result.trace_id, footprint)
+            session = _Session(result, footprint)
             try:
-                self._judge(result, session)
+                self._judge(result, session, footprint)
             except Exception as error:
                 result.status = "analysis_error"
                 result.error = failure(Path(result.file), error).error
             self._remember(session)
         return batch
 
-    def _judge(self, result: FileResult, session: _Session) -> None:
-        clashing = filter(session.may_clash_with, self._of_the_same_days(session))
+    def _judge(self, result: FileResult, session: _Session, footprint: Footprint) -> None:
+        nearby = self._of_the_same_days(session)
+        clashing = (other for other in nearby if other.may_clash_with(footprint))
         others = list(islice(clashing, _MOST_JOINED))
         if not others:
             return
@@ -118,7 +119,7 @@ class Neighbours:
         result._view = self._cache.remembered(subject, files, shape, lambda: view(own(), result))
 
     def _of_the_same_days(self, session: _Session) -> list[_Session]:
-        shelves = (self._shelves.get(shelf, ()) for shelf in sorted(session.shelves))
+        shelves = (self._shelves.get(shelf, ()) for shelf in session.shelves)
         latest = (other for shelf in shelves for other in islice(reversed(shelf), _MOST_COMPARED))
         return list(dict.fromkeys(islice(latest, _MOST_COMPARED)))
 
@@ -152,10 +153,10 @@ class Neighbours:
         for shelf in session.shelves:
             self._shelves[shelf].append(session)
         self._remembered.append(session)
-        self._used += session.footprint.size
+        self._used += session.size
         while self._used > _ROOM:
             oldest = self._remembered.popleft()
-            self._used -= oldest.footprint.size
+            self._used -= oldest.size
             for shelf in oldest.shelves:
                 self._shelves[shelf].popleft()
                 if not self._shelves[shelf]:
