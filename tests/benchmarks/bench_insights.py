@@ -1,7 +1,7 @@
 """`pisama-cc insights` on whole histories: its projects, and the lessons that it puts first.
 
 The data set's labels name mistakes that recur. `labels/insights.jsonl` judges each lesson of a top
-five by its id. All are model-labelled.
+five by a line that it cites. All are model-labelled.
 """
 
 import json
@@ -81,7 +81,7 @@ def top_fives(projects, title):
     verdicts = Counter()
     for project in projects:
         for lesson in project["lessons"][:5]:
-            own = (each for each in labels if each["id"] == lesson["id"] and cites(lesson, each))
+            own = (each for each in labels if each["kind"] == lesson["type"] and cites(lesson, each))
             verdict = next((each["label"] for each in own), "not read yet")
             verdicts[verdict] += 1
             if verdict != "right":

@@ -19,7 +19,7 @@ _SHORT_LIFE, _LONG_LIFE = 300, 3_600
 _LEAST_REWRITE_USD = 0.5
 _LARGE = 200_000
 _LEAST_REQUESTS = 10
-_WORTH_TELLING = ((2, 1 / 3), (5, 0.03), (25, 0))
+_WORTH_TELLING = ((2, 1 / 3), (5, 0.05), (20, 0))
 """Each a sum in dollars, and the share of the project's spend that it must also reach."""
 
 
