@@ -81,7 +81,9 @@ def top_fives(projects, title):
     verdicts = Counter()
     for project in projects:
         for lesson in project["lessons"][:5]:
-            own = (each for each in labels if each["kind"] == lesson["type"] and cites(lesson, each))
+            own = (
+                each for each in labels if each["kind"] == lesson["type"] and cites(lesson, each)
+            )
             verdict = next((each["label"] for each in own), "not read yet")
             verdicts[verdict] += 1
             if verdict != "right":

@@ -95,7 +95,10 @@ def insights(
     until: _Until = None,
     as_json: options.Json = False,
     html: options.Html = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="Lessons to print a project.")] = 5,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Lessons to print for each project. Default: 5."),
+    ] = None,
     apply: Annotated[
         str | None, typer.Option(metavar="ID", help="Add a lesson to the project's CLAUDE.md.")
     ] = None,
@@ -141,7 +144,7 @@ def insights(
     elif as_json:
         printing.print_json(survey.projects())
     else:
-        printing.print_screen(survey.projects(), top)
+        printing.print_screen(survey.projects(), top or 5)
     raise typer.Exit(code)
 
 

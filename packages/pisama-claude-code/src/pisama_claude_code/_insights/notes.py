@@ -84,12 +84,7 @@ def locate(notes: Notes, file: str) -> None:
         at.file = os.path.join(os.path.dirname(file), at.file) if at.file else file
 
 
-def _places(value: object) -> Iterator[Place]:
-    if isinstance(value, Place):
-        yield value
-    elif isinstance(value, msgspec.Struct):
-        yield from _places(msgspec.structs.astuple(value))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            if isinstance(item, msgspec.Struct | list | tuple):
-                yield from _places(item)
+def _places(notes: Notes) -> Iterator[Place]:
+    kinds = notes.mistakes, notes.stalls, notes.rewrites, notes.stretches, notes.subagents
+    yield from (each.at for sightings in kinds for each in sightings)
+    yield from (each.fix.at for each in notes.mistakes if each.fix)
