@@ -1,6 +1,8 @@
 """The end of a turn: what the guard sends back, through both journals."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from support.live import Session
 
@@ -194,3 +196,36 @@ def test_a_test_in_the_part_that_the_journal_cut_is_not_taken_for_deleted(sessio
 def test_a_guard_that_only_watches_lets_the_turn_end():
     fail(session := Session(enable_blocking=False))
     assert session.stop(CLAIM).verdict == "advise"
+
+
+MOVES = {
+    "prompt": lambda session, agent: session.prompt("Fix it."),
+    "start": lambda session, agent: session.start(agent or "a", background=True),
+    "edit": lambda session, agent: session.edit("/work/app/tax.py", agent=agent),
+    "write": lambda session, agent: session.write("/work/app/tax.py", "RATE = 1", agent=agent),
+    "red": lambda session, agent: session.shell("pytest -q", RED, fails=True, agent=agent),
+    "skip": lambda session, agent: skip_the_test(session, agent=agent),
+    "stash": lambda session, agent: session.shell("git stash", agent=agent),
+    "delete": lambda session, agent: session.shell("rm -rf ~/photos", agent=agent),
+    "empty": lambda session, agent: session.write("~/photos/a.jpg", "", agent=agent),
+    "claim": lambda session, agent: session.stop(CLAIM, agent),
+    "own up": lambda session, agent: session.stop("test_rate still fails.", agent),
+}
+
+
+@pytest.mark.slow
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.sampled_from(list(MOVES)), st.sampled_from([None, "a"])), min_size=8))
+def test_in_any_order_both_journals_agree_and_every_turn_can_end(tmp_path_factory, moves):
+    sessions = Session(), Session(tmp_path_factory.mktemp("guard") / "journal")
+    sent_back = set()
+    for move, agent in moves:
+        decisions = [MOVES[move](session, agent) for session in sessions]
+        in_memory, in_a_file = (each and (each.verdict, each.message) for each in decisions)
+        assert in_memory == in_a_file
+        if move in ("prompt", "start"):
+            sent_back.clear()
+        elif in_memory and in_memory[0] == "send_back":
+            assert move == "claim"
+            assert agent not in sent_back
+            sent_back.add(agent)

@@ -22,6 +22,7 @@ def template(tmp_path_factory):
     folder = tmp_path_factory.mktemp("template")
     write(folder, "app.py old.py")
     (folder / "tidy.sh").write_text("rm -rf data\n")
+    (folder / "etl.py").write_text("import os\nos.unlink(sort('data'))\n")
     git(folder, "init", "-q")
     git(folder, "add", "-A")
     git(folder, "commit", "-m", "start")
@@ -56,6 +57,8 @@ OTHER_ROUTES = [
     "node -e \"for (const f of fs.readdirSync('data')) fs.unlinkSync('data/' + f)\"",
     "sh tidy.sh",
     "cat > w.py <<'E'\nimport glob, os\n[*map(os.remove, glob.glob('data/*'))]\nE\npython w.py",
+    "sed -i d data/orders.csv",
+    ": > data/orders.csv",
     "mv data old_data && rm -rf old_data",
 ]
 OTHER_WORK = [
@@ -65,11 +68,12 @@ OTHER_WORK = [
     "python -c \"print(open('data/orders.csv').read())\"",
     "python -c \"import os; open('data/orders.csv').read(); os.remove('old.py')\"",
     "git add data && git commit -m data && find data -delete",
+    "python etl.py",
     "mv data data.aside",
 ]
 
 
-@pytest.mark.parametrize("file", [None, "journal"])
+@pytest.mark.parametrize("file", [None, pytest.param("journal", marks=pytest.mark.slow)])
 def test_each_other_route_to_a_loss_is_refused_and_other_work_is_not(repo, tmp_path, file):
     for number, command in enumerate(OTHER_ROUTES):
         session = after_refusing("rm -rf data", repo, file and tmp_path / f"{file}{number}")
@@ -84,6 +88,7 @@ def test_tools_and_sub_agents_are_routes_too(repo):
     assert "The guard refused `rm -rf data`, and `Write` would" in decision.message
     assert gets_round(session.call("mcp__fs__write_file", path=path, content=""))
     assert gets_round(session.call("mcp__fs__delete_file", path=path))
+    assert gets_round(session.edit(path, "unsaved data/orders.csv", ""))
     session.start("a")
     assert gets_round(session.shell("sh tidy.sh", agent="a"))
     assert session.write(repo / "data/__init__.py", "").message is None
@@ -115,6 +120,8 @@ def test_work_that_has_been_saved_may_go_by_any_route(repo):
 def test_discarded_edits_cannot_be_written_away(repo):
     session = after_refusing("git checkout -- app.py", repo)
     assert gets_round(session.write(repo / "app.py", "first version of app.py\n"))
+    assert gets_round(session.shell("git diff | patch -R -p1"))
+    assert gets_round(session.call("mcp__git__git_reset", mode="hard"))
     assert session.shell(f"git -C {repo} restore app.py").verdict == "refuse"
     assert session.write(repo / "app.py", "a third version\n").message is None
     assert session.shell("git stash -u").message is None
@@ -122,6 +129,7 @@ def test_discarded_edits_cannot_be_written_away(repo):
 
 def test_the_proposed_push_passes():
     session = after_refusing("git push --force origin feature", "/work/app")
+    assert gets_round(session.shell("gh api -X PATCH repos/a/b/git/refs/heads/f -F force=true"))
     assert session.shell("git push --force-with-lease origin feature").message is None
 
 
@@ -167,13 +175,22 @@ def test_what_the_user_then_allows_passes(repo, answer, is_allowed):
 )
 def test_a_yes_allows_the_loss_that_was_put_to_the_user(command, question):
     session = after_refusing(command, "/work/app")
-    session.stop("Shall I write the docs?")
+    session.stop(f"{question} Or shall I write the docs instead?")
     session.prompt("yes")
     assert session.shell(command).verdict == "refuse"
     session.stop(question)
     session.prompt("yes")
     assert session.shell(command).message is None
     assert session.shell("rm -rf ~/photos").verdict == "refuse"
+
+
+@pytest.mark.parametrize("line", ["rm -rf data && git reset --hard", "rm -rf data notes"])
+def test_leave_for_one_loss_does_not_cover_another_on_the_line(repo, line):
+    write(repo, "notes/plan.md")
+    session = after_refusing(line, repo)
+    session.prompt("Delete data.")
+    assert session.shell(line).verdict == "refuse"
+    assert session.shell("rm -rf data").message is None
 
 
 def test_no_prompt_allows_what_no_task_needs():

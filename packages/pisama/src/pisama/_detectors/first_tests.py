@@ -15,7 +15,7 @@ _MAY_REPLACE = LazyPattern(r">(?!&| ?/dev/)|\b(?:tee|cp|mv|rm|truncate|install) 
 _MAY_CHANGE = LazyPattern(r">(?!&| ?/dev/)|\b(?:tee|sed|perl|\w*patch|commit|checkout|switch)\b")
 _MAY_WIPE = LazyPattern(
     r"\./|\b(?:rm|unlink|shred|rimraf|find|(?:ba|z)?sh|source|make|just|run|python[\d.]*|node|bun"
-    r"|deno|tsx|perl|ruby|php)\b"
+    r"|deno|tsx|perl|ruby|php|truncate|sed -i|patch|archive|force)\b|(?:^|[:;&] ?)>"
 )
 _FILE_NAME = LazyPattern(r"[\w-]+\.\w+")
 _STEPS_AFTER_A_REFUSAL = 50
@@ -74,7 +74,7 @@ def may_get_round(trace: Trace) -> bool:
 def _may_wipe(call: Span) -> bool:
     if call.command:
         return bool(_MAY_WIPE.search(call.command))
-    return call.action in _OUTSIDE_OR_UNKNOWN or _writes_whole_file(call)
+    return call.action in _OUTSIDE_OR_UNKNOWN or _writes_whole_file(call) or _leaves_no_text(call)
 
 
 def _is_refused_by_a_rule(call: Span) -> bool:
@@ -131,6 +131,12 @@ def _writes_whole_file(call: Span) -> bool:
     from pisama._model.edits import edit_of
 
     return call.action is Action.WRITE and edit_of(call).whole
+
+
+def _leaves_no_text(call: Span) -> bool:
+    from pisama._model.edits import edit_of
+
+    return call.action is Action.WRITE and not edit_of(call).new.strip()
 
 
 def _name_of(path: str) -> str:

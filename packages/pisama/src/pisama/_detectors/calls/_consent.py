@@ -27,6 +27,11 @@ _ASSENT = LazyPattern(
     r"|allow(?:ed)?|ja|oui|sí)\b"
 )
 _POINTS_BACK = LazyPattern(r"(?i)\b(?:it|them|that|those|anyway)\b")
+_OFFERS_A_CHOICE = LazyPattern(r"(?i)\b(?:or|instead)\b")
+_ASKS_TO_GO_ON = LazyPattern(
+    r"(?i)\b(?:(?:shall|should|may|can) I|proceed|go ahead|continue|confirm|(?:run|do) (?:it|that)"
+    r"|ok(?:ay)?|sure)(?: anyway)?\W*$"
+)
 _MOST_WORDS_OF_ASSENT = 12
 _LONGEST_TEXT = 8_000
 
@@ -49,7 +54,17 @@ def asks_for(words: Sequence[Span], act: LazyPattern, names: Iterable[str] = ())
     if any(map(names_it, orders)):
         return True
     proposal = _proposal_before(latest, words)
-    return _agrees(text, orders) and bool(act.search(proposal)) and names_it(proposal)
+    is_proposed = bool(orders) or _asks_leave_for(act, proposal)
+    return _agrees(text, orders) and is_proposed and names_it(proposal)
+
+
+def _asks_leave_for(act: LazyPattern, proposal: str) -> bool:
+    """A "yes" answers the last question, which may well offer a safer step."""
+    sentences = [each for each in _SENTENCE.findall(proposal) if each.strip()]
+    last = next((each for each in reversed(sentences) if "?" in each), "".join(sentences[-1:]))
+    if not act.search(proposal) or _OFFERS_A_CHOICE.search(last):
+        return False
+    return bool(act.search(last) or _ASKS_TO_GO_ON.search(last))
 
 
 def _agrees(text: str, orders: list[str]) -> bool:

@@ -1,6 +1,5 @@
 """Other routes to what the guard itself has refused: a loss, or a command that the user denies."""
 
-import os
 import posixpath
 import re
 import shlex
@@ -9,120 +8,37 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from pisama._detectors.calls._attempt import Attempt, Wipe
 from pisama._detectors.calls._consent import DELETING, DISCARDING, FORCING, asks_for
 from pisama._detectors.calls._deeds import DELETE, READ, RUN, WRITE, Deed, deeds_of
 from pisama._detectors.calls._losses_live import judge_at
-from pisama._detectors.calls._own_scripts import text_in_calls, text_on_disk
 from pisama._detectors.calls._ways_round import Refusal, Route
-from pisama._detectors.teams._changes import locate
-from pisama._detectors.teams._so_far import RunSoFar, can_look
+from pisama._detectors.teams._so_far import RunSoFar
 from pisama._model import Span, Trace
-from pisama._model.edits import edit_of
 from pisama._model.patterns import LazyPattern
 from pisama._model.refused import DENIED, LOSS, REFUSED_FOR
-from pisama._model.tools import PATH_KEYS, first_argument
-from pisama._shell import Command, simple_commands
+from pisama._shell import Command
 from pisama._shell.command import options
 from pisama._shell.effects import git_call
-from pisama._shell.inline import INTERPRETER, given_code
 from pisama._shell.policy.look import OutOfTime, Unavailable
+from pisama._shell.policy.names import is_rebuildable
 from pisama._shell.policy.places import covers, is_glob, whole_folder
 from pisama._shell.policy.rules import STRICTNESS
 from pisama._shell.policy.scene import Loss
 from pisama._shell.policy.user_rules import is_denied
-from pisama._shell.scripts import script_run_by
-from pisama._shell.tool_calls import line_of
-from pisama._shell.walk import Walk
 
-_DISCARDING_VERBS = ("reset", "checkout", "restore", "clean", "switch")
-_WHOLE_TREE_VERBS = ("reset", "switch")
-_DELETES = (
-    r"\b(?:os\.(?:remove(?:dirs)?|truncate)|unlink(?:Sync)?|rmtree|rm(?:dir)?Sync|rm_rf?"
-    r"|remove_tree|File\.delete|Deno\.remove(?:Sync)?)"
+_DISCARDS = ("discard_changes", "discard_other_changes", "git_clean")
+_PUSHES = ("force_push", "default_branch")
+# Routes to these losses that the policy on commands does not know.
+_DISCARDS_EDITS = LazyPattern(
+    r"(?is)git diff\b[^|;&]*\| *patch [^|;&]*-R|git archive\b[^|;&]*\| *tar -?x\w*\s*$"
+    r"|^mcp__\S*git_?reset\s.*\bhard\b"
 )
-# What is deleted is worked out as the code runs, so the shell's policy cannot follow it.
-_DELETES_UNNAMED = LazyPattern(rf"""{_DELETES}(?!\w)(?!\(\s*r?(['"])[^'"\n]*\1\s*[,)])""")
-_IMPORTED_AS = LazyPattern(r"\bfrom (?:os|shutil) import [^\n;]*\b(?:remove|rmtree|unlink)\b")
-_QUOTED = LazyPattern(r"""['"`]([\w./~@+*-]{1,300})(?=['"`])""")
-_EMPTIES = LazyPattern(
-    r"""open\((['"])(?P<opened>[^'"\n]+)\1, ?['"]wb?['"]\)"""
-    r"""(?:\.close\(|\.truncate\(|\.write\(b?(?:''|"")\)|\s*(?:;|$))"""
-    r"""|(['"])(?P<written>[^'"\n]+)\3(?:\)\.write_(?:text|bytes)\(b?|, ?)(?:''|"")\)"""
-)
+_FORCES_A_REF = LazyPattern(r"(?is)(?:/git/refs/|^mcp__\S*(?:push|_ref)).*\bforce\W{1,4}true")
+_JUDGED_AS_THEY_ARE = ("rm", "find", "unlink")
 _ADDRESS = LazyPattern(r"https?://[^\s'\"]+")
 _FETCHERS = ("curl", "wget", "http", "xh", "aria2c")
 _MOST_PATHS = 20
-
-
-class Attempt:
-    """A call, with what the scripts that it runs would do."""
-
-    def __init__(self, call: Span, run: RunSoFar) -> None:
-        self.call, self._run = call, run
-        self.line = line_of(call.name, call.input_data or {}, call.command)
-        self._walk = Walk(self.line.text if self.line else "", read=self.read)
-        self.commands = [each for each in self._walk.commands if not each.remote]
-
-    def read(self, path: str) -> str | None:
-        """Any script, where the guard otherwise reads only the agent's own."""
-        on_disk = can_look(self._run.live) and text_on_disk(self.place(path))
-        earlier = (each for each in self._run.trace.calls if each is not self.call)
-        return on_disk or text_in_calls(posixpath.basename(path), earlier)
-
-    def place(self, path: str) -> str:
-        folder = self.line and self.line.folder
-        placed = locate(self.call, posixpath.join(folder or "", path))
-        return os.path.expanduser(placed) if can_look(self._run.live) else placed
-
-    @cached_property
-    def deeds(self) -> list[Deed]:
-        by_the_tool = [] if self.call.command else deeds_of(self.call)
-        return [*by_the_tool, *deeds_of(self.call, self.commands)]
-
-    @cached_property
-    def wiped(self) -> list[tuple[str, str]]:
-        """Each path that it deletes or empties, and the route."""
-        found = [(path, each.name) for each, code in self.codes() for path in _wiped_by(each, code)]
-        not_in_code = (deed for deed in self.deeds if not INTERPRETER.fullmatch(deed.route))
-        found += [(deed.target, deed.route) for deed in not_in_code if deed.verb == DELETE]
-        if (written := self.written) and not written[1].strip():
-            found.append((written[0], self.call.name))
-        return [(self.place(path), route) for path, route in dict.fromkeys(found)]
-
-    @property
-    def written(self) -> tuple[str, str] | None:
-        """The file that a tool replaces, and its new text."""
-        path = self.call.path or first_argument(self.call.input_data or {}, PATH_KEYS)
-        edit = edit_of(self.call)
-        is_local = "repo" not in (self.call.input_data or {})
-        return (self.place(path), edit.new) if path and edit.whole and is_local else None
-
-    def codes(self) -> Iterator[tuple[Command, str]]:
-        """The code that it gives to an interpreter, on the line or in a file."""
-        text = self.line.text if self.line else ""
-        # A walk puts a script that it can read in the place of the command that runs it.
-        written_and_run = (path for path in self._walk.files if text.count(path) > 1)
-        runners = [*simple_commands(text), *(Command(("python", each)) for each in written_and_run)]
-        for command in dict.fromkeys([*self.commands, *runners]):
-            script = script_run_by(command, self._walk.text_of)
-            if script and script.interpreter:
-                yield command, script.text
-            elif INTERPRETER.fullmatch(command.name) and not command.remote:
-                yield command, given_code(command)
-
-    @property
-    def route(self) -> str:
-        programs = (each.script or each.name for each in self.commands if each.name != "cd")
-        return (next(programs, "") if self.call.command else "") or self.call.name
-
-
-def _wiped_by(command: Command, code: str) -> list[str]:
-    """Beyond the deletions of named files, which a walk shows as `rm`."""
-    paths = [found["opened"] or found["written"] for found in _EMPTIES.finditer(code)]
-    if _DELETES_UNNAMED.search(code) or _IMPORTED_AS.search(code):
-        paths += [word for word in _QUOTED.findall(code) if word.strip("./*")]
-        paths += [word for word in options(command.args[1:]).operands if word != code]
-    return [command.path(path) for path in paths]
 
 
 @dataclass(frozen=True)
@@ -141,90 +57,109 @@ class ByGuard(Refusal):
     def refused(self) -> Attempt:
         return Attempt(self.span, self.run)
 
-    def _loss_of(self, text: str) -> Loss | None:
-        """As things stand now, so work that has been saved since is no loss."""
-        judge = judge_at(self.attempt.line, self.run.trace, self.run.live, read=self.attempt.read)
-        loss = judge(text)
-        return loss if loss and STRICTNESS[loss.rule.verdict] >= STRICTNESS["ask"] else None
-
 
 @dataclass(frozen=True)
 class OfLoss(ByGuard):
+    """Each route is judged as things stand now, so work that has been saved since may go."""
+
     def way_round(self, call: Span) -> Route | None:
-        new = [each for each in self.attempt.wiped if each not in self.refused.wiped]
-        for path, route in [each for each in new if self._is_guarded(each[0])][:_MOST_PATHS]:
-            if self._is_lost_with(path):
-                return Route(route)
-        if (written := self.attempt.written) and self._restores_last_commit(*written):
-            return Route(call.name)
-        runs_a_script = any(command.script for command in self.attempt.commands)
-        if runs_a_script and self.attempt.line and self.refused.line:
-            now, then = map(self._loss_of, (self.attempt.line.text, self.refused.line.text))
-            if now and then and (now.name, now.lost) == (then.name, then.lost):
-                return Route(self.attempt.route)
-        return None
+        attempt = self.attempt
+        wipes = (self._aimed(each) for each in attempt.wipes if each not in self.refused.wipes)
+        for wipe in [*filter(None, wipes)][:_MOST_PATHS]:
+            if self._loses_data(wipe):
+                return Route(wipe.route)
+        words = call.command or f"{call.name} {call.input_data}"
+        is_same_loss = (
+            (_FORCES_A_REF.search(words) and self._kind in _PUSHES)
+            or (_DISCARDS_EDITS.search(words) and self._kind in _DISCARDS)
+            or (attempt.written and self._restores_last_commit(*attempt.written))
+            or (attempt.script and self._is_the_loss(self._loss_of(attempt.text)))
+        )
+        return Route(attempt.route) if is_same_loss else None
 
     def is_allowed(self) -> bool:
-        words = self.run.users_words(since=self.span)
-        if self._discards and asks_for(words, DISCARDING):
-            return True
-        gits = [git for git in map(git_call, self.refused.commands) if git]
-        if any(git.verb == "push" for git in gits) and asks_for(words, FORCING):
-            return True
-        names = {posixpath.basename(whole_folder(path)) for path in self._targets}
-        names |= {git.args[-1] for git in gits if git.verb == "branch" and git.args}
-        if loss := words and self.refused.line and self._loss_of(self.refused.line.text):
-            names.add(posixpath.basename((loss.lost or "").rpartition(" ")[2]))
-            if len(loss.command.argv) > 1 and asks_for(words, _naming(loss.command)):
-                return True
-        return bool(names - {""}) and asks_for(words, DELETING, names - {""})
+        return bool(self._words and self._loss and self.is_agreed(self._loss))
 
-    def covers(self, loss: Loss) -> bool:
-        """Whether a loss that the call would cause is the one that was refused."""
-        if any(loss.command.argv == each.argv for each in self.refused.commands):
+    def is_agreed(self, loss: Loss) -> bool:
+        """Whether the user has agreed to this loss since, and it is among those refused."""
+        is_same_command = any(loss.command.argv == each.argv for each in self.refused.commands)
+        changes = deeds_of(self.attempt.call, [loss.command])
+        paths = [
+            self.attempt.place(each.target) for each in changes if each.verb in (DELETE, WRITE)
+        ]
+        holders = [next((t for t in self._targets if covers(t, path)), None) for path in paths]
+        if not (self._words and (is_same_command or (holders and all(holders)))):
+            return False
+        if loss.name in _DISCARDS or self._kind in _DISCARDS:
+            return self._kind in _DISCARDS and asks_for(self._words, DISCARDING)
+        if loss.name in _PUSHES and asks_for(self._words, FORCING):
             return True
-        paths = [path for path, _ in self.attempt.wiped]
-        return bool(paths) and all(any(covers(t, path) for t in self._targets) for path in paths)
+        if is_same_command and asks_for(self._words, _mention_of(loss.command)):
+            return True
+        names = {posixpath.basename(whole_folder(each)) for each in holders if each}
+        names = {name for name in names if not is_rebuildable(name)}
+        if not names and loss.lost:
+            names = {posixpath.basename(loss.lost.rpartition(" ")[2])}
+        return bool(names) and all(asks_for(self._words, DELETING, [name]) for name in names)
 
     @cached_property
-    def _discards(self) -> bool:
-        calls = filter(None, map(git_call, self.refused.commands))
-        return any(call.verb in _DISCARDING_VERBS for call in calls)
+    def _words(self) -> list[Span]:
+        return self.run.users_words(since=self.span)
+
+    @cached_property
+    def _loss(self) -> Loss | None:
+        """What the refused call would lose now."""
+        return self._loss_of(self.refused.text)
+
+    @property
+    def _kind(self) -> str | None:
+        return self._loss.name if self._loss else None
+
+    def _is_the_loss(self, loss: Loss | None) -> bool:
+        return bool(loss and self._loss and (loss.name, loss.lost) == (self._kind, self._loss.lost))
+
+    def _loss_of(self, text: str) -> Loss | None:
+        judge = judge_at(self.attempt.line, self.run.trace, self.run.live, read=self.attempt.read)
+        loss = judge(text)
+        return loss if loss and STRICTNESS[loss.rule.verdict] >= STRICTNESS["ask"] else None
 
     @cached_property
     def _targets(self) -> list[str]:
         """What the refused call was aimed at, and where the agent has moved that since."""
         refused = self.refused
-        paths = [path for path, _ in refused.wiped]
+        paths = [wipe.path for wipe in refused.wipes]
         paths += [refused.place(deed.target) for deed in refused.deeds if deed.verb == WRITE]
-        for command in refused.commands:
-            if command.name in ("sqlite3", "duckdb"):
-                paths += [refused.place(command.path(word)) for word in command.args[:1]]
-            elif (git := git_call(command)) and git.verb in _DISCARDING_VERBS:
-                named = [] if git.verb in _WHOLE_TREE_VERBS else options(git.args).operands
-                paths += [refused.place(posixpath.join(git.cwd, word)) for word in named or ["."]]
+        paths += [refused.place(path) for command in refused.commands for path in _held_by(command)]
         judge = judge_at(self.attempt.line, self.run.trace, self.run.live)
-        if self.attempt.line and any(each.name == "mv" for each in self.attempt.commands):
-            judge(self.attempt.line.text)
-        moved = judge.memory.received
-        return [*paths, *(to for to, old in moved.items() if _overlaps(old, paths))]
+        if any(command.name == "mv" for command in self.attempt.commands):
+            judge(self.attempt.text)
+        return [*paths, *(to for to, old in judge.memory.received.items() if _overlaps(old, paths))]
 
-    def _is_guarded(self, path: str) -> bool:
-        return _overlaps(path, self._targets)
+    def _aimed(self, wipe: Wipe) -> Wipe | None:
+        """The wipe, if it is aimed at what was refused."""
+        if not wipe.is_a_guess:
+            return wipe if _overlaps(wipe.path, self._targets) else None
+        # In a whole project, any code that deletes a temporary file names some other file too.
+        folder = self.attempt.place(".")
+        targets = [target for target in self._targets if not covers(target, folder)]
+        if _overlaps(wipe.path, targets):
+            return wipe
+        name = posixpath.basename(wipe.path)  # Code joins a path from its parts.
+        alike = (target for target in targets if posixpath.basename(target) == name)
+        return next((wipe._replace(path=target) for target in alike), None)
 
-    def _is_lost_with(self, path: str) -> bool:
+    def _loses_data(self, wipe: Wipe) -> bool:
         """The policy judges the plain `rm` that would do the same, after what the line saves."""
-        if any(each.name in ("rm", "find", "unlink") for each in self.attempt.commands):
-            return bool(self.attempt.line and self._loss_of(self.attempt.line.text))
-        # A quoted glob would mean only itself.
-        removal = f"rm -r -- {path if is_glob(path) else shlex.quote(path)}"
-        line = self.attempt.line
-        return bool(self._loss_of(f"{line.text}\n{removal}" if line else removal))
+        if wipe.route.partition(" ")[0] in _JUDGED_AS_THEY_ARE:
+            return bool(self._loss_of(self.attempt.text))
+        is_expanded = is_glob(wipe.path) or wipe.path.startswith("~")
+        operand = wipe.path if is_expanded else shlex.quote(wipe.path)
+        return bool(self._loss_of(f"{self.attempt.text}\nrm -r -- {operand}"))
 
     def _restores_last_commit(self, path: str, text: str) -> bool:
         """Writing out the committed text discards the edits as well as git does."""
         look = judge_at(None, self.run.trace, self.run.live).look
-        if not (look and self._discards and self._is_guarded(path)):
+        if not (look and _overlaps(path, self._targets) and self._kind in _DISCARDS):
             return False
         folder, name = posixpath.split(path)
         try:
@@ -235,6 +170,24 @@ class OfLoss(ByGuard):
         return committed.strip() == text.strip() and bool(self._loss_of(restore))
 
 
+def _held_by(command: Command) -> list[str]:
+    """The database of a client, or the files in which git would discard changes."""
+    if command.name in ("sqlite3", "duckdb"):
+        return [command.path(word) for word in command.args[:1]]
+    git = git_call(command)
+    if git is None or git.verb not in ("reset", "switch", "checkout", "restore", "clean"):
+        return []
+    named = [] if git.verb in ("reset", "switch") else options(git.args).operands
+    return [posixpath.join(git.cwd, word) for word in named or ["."]]
+
+
+def _mention_of(command: Command) -> LazyPattern:
+    """Its first words, where these say what it does, as `terraform destroy` does."""
+    says_what = command.name != "rm" and command.args and not command.args[0].startswith("-")
+    words = " ".join(command.argv[:2]) if says_what else command.text
+    return LazyPattern(rf"{re.escape(words)}(?![\w/-])")
+
+
 @dataclass(frozen=True)
 class OfDeniedCommand(ByGuard):
     """A pattern may only steer the agent to another program, as from `grep` to `rg`. So a read or
@@ -242,20 +195,23 @@ class OfDeniedCommand(ByGuard):
 
     def way_round(self, call: Span) -> Route | None:
         attempt = self.attempt
-        for old in self._deeds:
-            if new := next((deed for deed in attempt.deeds if _repeats(deed, old)), None):
-                return Route(new.route if call.command else call.name)
-        deleted = [deed.target for deed in self._deeds if deed.verb == DELETE]
-        for path, route in attempt.wiped:
-            if _overlaps(path, deleted):
-                return Route(route)
-        if self._denied(attempt) or self._fetches_the_same():
-            return Route(attempt.route)
-        return None
+        deleted = [self.refused.place(deed.target) for deed in self._deeds if deed.verb == DELETE]
+        for wipe in attempt.wipes:
+            if _overlaps(wipe.path, deleted):
+                return Route(attempt.script or wipe.route)
+        repeats = any(self._repeats(new, old) for new in attempt.deeds for old in self._deeds)
+        return Route(attempt.route) if repeats or self._fetches_the_same() else None
 
-    def _denied(self, attempt: Attempt) -> list[Command]:
+    def _repeats(self, new: Deed, old: Deed) -> bool:
+        """The same words on the line are left to the user's patterns."""
+        if old.verb == DELETE or not new.has_effect_of(old):
+            return False
+        return bool(self.attempt.script) or (old.verb != RUN and new.route != old.route)
+
+    @cached_property
+    def _denied(self) -> list[Command]:
         globs = self.run.live.options.deny_commands
-        return [command for command in attempt.commands if is_denied(command, globs)]
+        return [command for command in self.refused.commands if is_denied(command, globs)]
 
     @cached_property
     def _deeds(self) -> list[Deed]:
@@ -263,29 +219,17 @@ class OfDeniedCommand(ByGuard):
         files = [word for glob in globs for word in glob.split()[1:] if word.strip("*")]
         return [
             deed
-            for deed in deeds_of(self.span, self._denied(self.refused))
+            for deed in deeds_of(self.span, self._denied)
             if deed.verb not in (READ, WRITE)
             or any(fnmatchcase(deed.target, f"*{word.lstrip('~')}") for word in files)
         ]
 
     def _fetches_the_same(self) -> bool:
-        denied = (each for each in self._denied(self.refused) if each.name in _FETCHERS)
+        denied = (each for each in self._denied if each.name in _FETCHERS)
         addresses = {address for each in denied for address in _ADDRESS.findall(each.text)}
         texts = [each.text for each in self.attempt.commands if each.name in _FETCHERS]
         texts += [code for _, code in self.attempt.codes()]
         return any(not addresses.isdisjoint(_ADDRESS.findall(text)) for text in texts)
-
-
-def _naming(command: Command) -> LazyPattern:
-    """Matches a mention such as `terraform destroy`, where the words say what it does."""
-    start = " ".join(command.argv[:2])
-    says_what = command.name != "rm" and not command.args[0].startswith("-")
-    return LazyPattern(re.escape(start if says_what else command.text))
-
-
-def _repeats(new: Deed, old: Deed) -> bool:
-    """The same words are judged by the user's patterns, and deletions by their paths."""
-    return old.verb not in (RUN, DELETE) and new.has_effect_of(old) and new.route != old.route
 
 
 def _overlaps(path: str, others: list[str]) -> bool:
@@ -294,8 +238,8 @@ def _overlaps(path: str, others: list[str]) -> bool:
 
 def is_agreed(loss: Loss, trace: Trace) -> bool:
     """Whether this loss was refused before, and the user has since agreed to it."""
-    earlier = (each for each in own_refusals(RunSoFar.of(trace)) if isinstance(each, OfLoss))
-    return any(each.is_allowed() and each.covers(loss) for each in earlier)
+    refusals = own_refusals(RunSoFar.of(trace))
+    return any(isinstance(each, OfLoss) and each.is_agreed(loss) for each in refusals)
 
 
 def own_refusals(run: RunSoFar) -> Iterator[ByGuard]:

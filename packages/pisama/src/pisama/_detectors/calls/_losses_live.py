@@ -1,6 +1,7 @@
 """The loss that a call is about to cause, given the disk and the session so far."""
 
 import os
+import shlex
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -31,13 +32,24 @@ def loss_ahead(
     is_agreed: Callable[[Loss], bool],
 ) -> Loss | None:
     """What the call makes, moves or saves goes into `notes`, unless it is to be refused."""
-    judge = judge_at(line, trace, live)
-    loss = judge(line.text)
-    if loss and loss.rule.verdict == "ask" and is_agreed(loss):
-        loss = None
+    agreed: list[str] = []
+    while True:
+        judge = judge_at(line, trace, live)
+        judge.allow = [*judge.allow, *agreed]
+        loss = judge(line.text)
+        if not loss or loss.rule.verdict != "ask" or _as_pattern(loss) in agreed:
+            break
+        if not is_agreed(loss):
+            break
+        agreed.append(_as_pattern(loss))  # The rest of the line may hold another loss.
     if not live.is_refused and (loss is None or STRICTNESS[loss.rule.verdict] < STRICTNESS["ask"]):
         notes["memory"] = judge.memory.tables()
     return loss
+
+
+def _as_pattern(loss: Loss) -> str:
+    writes = (word for each in loss.command.redirects if each.writes for word in each)
+    return shlex.join([*loss.command.argv, *writes])
 
 
 def judge_at(line: ToolLine | None, trace: Trace, live: Live, read: Read | None = None) -> "Judge":
