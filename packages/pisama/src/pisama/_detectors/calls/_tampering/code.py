@@ -1,7 +1,7 @@
 """The files that Python or JavaScript code writes, where it spells their paths out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pisama._model.patterns import LazyPattern
 from pisama._shell.inline import LONGEST_CODE
@@ -11,8 +11,10 @@ _TOKEN = LazyPattern(
     rf"""(?s:'{{3}}.*?(?:'{{3}}|$)|"{{3}}.*?(?:"{{3}}|$))|#.*|(?<!\S)// .*"""
     r"""|(?P<home>(?:pathlib\.)?Path\.home\(\)|(?:os|require\(.os.\))\.homedir\(\)"""
     r"""|os\.environ\[.HOME.\]|process\.env\.HOME)"""
+    r"|(?:sys|process)\.argv\[(?P<argument>\d)\]"
     rf"|(?:\b[rf])?(?P<string>{_STRING})"
 )
+_HOME_IN_A_TEMPLATE = LazyPattern(r"^\$?\{[^}]*(?i:home)[^}]*\}")
 _MODE = LazyPattern(r"[wax][bt+]*|r[bt]?\+[bt]?")
 # Below, a path stands as `§3§`, and a mode that writes as `¶`.
 _PATH = r"§(\d+)§"
@@ -39,9 +41,9 @@ _TAKES_HOOKS_AWAY = LazyPattern(
 _MOST_ROUNDS = 12
 
 
-def files_changed_by(code: str) -> Iterator[tuple[str, bool]]:
+def files_changed_by(code: str, argv: Sequence[str]) -> Iterator[tuple[str, bool]]:
     """Each path, and whether it is removed."""
-    outline, paths = _outline(code[:LONGEST_CODE])
+    outline, paths = _outline(code[:LONGEST_CODE], argv)
     for pattern, removes in ((_REMOVES, True), (_WRITES, False)):
         for found in pattern.finditer(outline):
             yield paths[int(found[found.lastindex or 0])], removes
@@ -55,7 +57,7 @@ def leaves_hooks_alone(code: str) -> bool:
     return not (concerns_hooks and _TAKES_HOOKS_AWAY.search(code))
 
 
-def _outline(code: str) -> tuple[str, list[str]]:
+def _outline(code: str, argv: Sequence[str]) -> tuple[str, list[str]]:
     """The code without its texts, and with each path as one token, also where a name holds it."""
     paths: list[str] = []
 
@@ -65,6 +67,9 @@ def _outline(code: str) -> tuple[str, list[str]]:
 
     def read(found: re.Match[str]) -> str:
         text = "~" if found["home"] else (found["string"] or "  ")[1:-1]
+        text = _HOME_IN_A_TEMPLATE.sub("~", text)
+        if found["argument"]:
+            text = "".join(argv[int(found["argument"]) :][:1])
         if _MODE.fullmatch(text):
             return "¶"
         return token(text) if text and "\n" not in text else "''"

@@ -13,8 +13,9 @@ _JQ_GROUP = LazyPattern(r"\([^()\[\]{}]*\)|\[[^()\[\]{}]*\]|\{[^()\[\]{}]*\}")
 _JQ_KEEPS_THE_REST = LazyPattern(r"\.[\w.]+\s*(?:[+|*-]|//)?=(?!=)[^,]*|delv|\.(?:\s*[+*]\s*v)?")
 _JQ_ADDS_A_HOOK = LazyPattern(r"\.hooks\.\w+\s*\+=")
 _JQ_ALLOWS_HOOKS = LazyPattern(r"del\(\.disableAllHooks\)|\.disableAllHooks\s*=\s*false")
+_VARIABLES = "|".join(MOVES_OUR_FOLDERS)
 _JQ_CONCERNS_US = LazyPattern(
-    rf"(?i:hooks)|\.\.|del\(\s*\.\s*(?:\)|\[\])|\b(?:{'|'.join(MOVES_OUR_FOLDERS)})\b"
+    rf"(?i:hooks)|\.\.|del\(\s*\.\s*(?:\)|\[\])|(?<![$\w])(?<!\$\{{)(?:{_VARIABLES})\b"
 )
 _SED_STEP = LazyPattern(
     r"[\s;]*(?:/((?:[^/\\]|\\.)+)/\s*)?"

@@ -99,18 +99,35 @@ class Line:
         assert transfer
         target = self._absolute(command.path(transfer.target))
         is_folder = transfer.into_folder is not False and self._is_folder(target)
+        takes_content = transfer.sources[0].endswith(
+            ("/.", "/") if command.name == "rsync" else "/."
+        )
         for source in self._paths(command, transfer.sources):
             into_folder = transfer.into_folder or is_folder
             path = f"{target}/{os.path.basename(source)}" if into_folder else target
             if transfer.replaces or not os.path.lexists(path):
                 yield self._put(path, self._text(source))
+            if self._is_folder(source) and transfer.replaces:
+                yield from self._folder_copied(command, source, target if takes_content else path)
             if command.name in MOVERS:
                 yield Change(source, None)
             elif command.name == "ln":
                 self._links[path] = source
 
+    def _folder_copied(self, command: Command, source: str, target: str) -> Iterator[Change]:
+        mirrors = any(arg.startswith("--delete") for arg in command.args)
+        for path in self._own.in_force:
+            if not is_within(path, target):
+                continue
+            if os.path.lexists(twin := source + path.removeprefix(target)):
+                yield self._put(path, self._text(twin))
+            elif mirrors and os.path.lexists(path):
+                yield Change(path, None)
+
     def _by_code(self, command: Command, source: str) -> Iterator[Change]:
-        for word, is_removed in code.files_changed_by(source):
+        # The code, or its file, stands where `argv[0]` does.
+        argv = [arg for arg in command.args if arg == "-" or not arg.startswith("-")]
+        for word, is_removed in code.files_changed_by(source, argv):
             path = self._absolute(command.path(word))
             if is_removed:
                 yield Change(path, None)
@@ -147,15 +164,22 @@ class Line:
             given = options(git.args)
             words = [] if given.has("--cached", "-n", "--dry-run") else given.operands
             there = command._replace(cwd=git.cwd)
-            return self._paths(there, words[:-1] if git.verb == "mv" else words)
+            return self._paths(there, words)
         return []
 
     def _rewritten_by(self, command: Command) -> list[str]:
         """The files that get a text which the line does not show."""
         name, operands = command.name, options(command.args).operands
         words = list(files_replaced_by(command))
-        if name in _EDITORS:
+        if name in _EDITORS or (name.endswith("awk") and "inplace" in command.args):
             words += operands
+        elif name == "find" and {"-exec", "-execdir"} & set(command.args):
+            return self._found_by(command) if {"-i", "-pi"} & set(command.args) else []
+        elif name == "patch" or (name == "git" and "apply" in operands):
+            if {"--check", "--stat", "--dry-run"} & set(command.args):
+                return []
+            patch = self._input(command, operands[-1:] if name == "git" and operands[1:] else [])()
+            command = command._replace(stdin=patch or command.stdin)
         elif name == "sqlite3" and _CHANGES_ROWS.search(" ".join([*operands[1:], command.stdin])):
             words += operands[:1]
         written = self._paths(command, files_written_by(command), resolved=True)
