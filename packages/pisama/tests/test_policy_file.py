@@ -121,6 +121,13 @@ def test_a_projects_exemptions_add_to_the_users():
     assert (verdict(FORCED_PUSH), verdict("terraform destroy")) == ("allow", "allow")
 
 
+@pytest.mark.parametrize("rule", ["npm publish*", "n?m publish", "* publish", " 'npm' publish"])
+def test_a_deny_rule_sees_through_spellings(rule):
+    in_project(line("deny_commands", [rule]))
+    spellings = ["/bin/NPM publish", "n'p'm publish", "a=np; ${a}m publish", r"n\pm publish"]
+    assert {verdict(each) for each in spellings} == {"refuse"}
+
+
 def test_a_pattern_that_could_hang_needs_trust_even_if_it_only_adds():
     for_user('tool_patterns = ["Bash"]')
     in_project('tool_patterns = ["Bash", "^(Write|Edit)$", "mcp__.*", "(.*)*x", "(a|a)(a|a)"]')

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,9 @@ _RANK_IN_A_LOG = 5
 _SHOWN_CHARACTERS = 120
 _MOST_EVIDENCE = 5
 _FLAG_WITH_VALUE = LazyPattern(r"-\w(?!\w*=)|-*[\w-]+=")
+_BUILDS_WORDS = "$`\\{(%"
+_NO_QUOTES = str.maketrans("", "", "'\"")
+_AS_ONE_WORD = str.maketrans("?[\t\n", "**  ", "'\"")
 _JOIN_THE_CD = "Join the `cd` to what follows with `&&`, or name the path in full."
 # `details["pattern_name"]`, by rule and program. An empty program stands for any.
 _PATTERN_NAMES = {
@@ -83,7 +86,19 @@ def _user_has_agreed(trace: Trace, live: Live, loss: "Loss") -> bool:
 
 
 def _needs_judging(text: str, live: Live, scripts: dict[str, bool]) -> bool:
-    return bool(live.options.deny_commands) or suspect(text) or may_run_one(text, scripts)
+    may_be_denied = _may_be_denied(text, live.options.deny_commands)
+    return may_be_denied or suspect(text) or may_run_one(text, scripts)
+
+
+def _may_be_denied(text: str, globs: Sequence[str]) -> bool:
+    """False for a plain line that names none of the programs, which spares a hook the parser."""
+    if not globs:
+        return False
+    if any(map(text.__contains__, _BUILDS_WORDS)):
+        return True
+    plain = text.lower().translate(_NO_QUOTES)
+    starts = (glob.lower().translate(_AS_ONE_WORD).lstrip().partition(" ")[0] for glob in globs)
+    return any(start.partition("*")[0] in plain for start in starts)
 
 
 def _in_the_log(trace: Trace) -> Iterator[Issue]:
