@@ -8,7 +8,6 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, hook_config
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from typing_extensions import NotRequired
 
 from pisama._model.span import new_id
 from pisama.agents._frameworks.base import Run, RunEnded, Watch
@@ -25,8 +24,8 @@ from pisama.agents._frameworks.langgraph import (
 Update = dict[str, Any] | None
 
 
-class _State(AgentState):  # type: ignore[type-arg]
-    pisama_run: NotRequired[Annotated[str, PrivateStateAttr]]
+class _State(AgentState, total=False):  # type: ignore[type-arg]
+    pisama_run: Annotated[str, PrivateStateAttr]
     """Names the journal. A checkpointer keeps it, and so one journal serves a whole thread."""
 
 
