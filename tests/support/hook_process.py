@@ -8,9 +8,9 @@ from unittest import mock
 
 from pisama import SpanKind, SpanStatus
 from pisama._hook import interpreter_words
+from pisama._live.config import live_rules
 from pisama._live.hosts import handling
 from pisama.guard import Journal
-from pisama.plugin import Listing
 
 HOOK = [*interpreter_words(), "claude-code", "user"]
 
@@ -85,9 +85,13 @@ def in_full(events):
     journal = Journal()
     with (
         mock.patch.object(handling, "session_journal", lambda *_: nullcontext(journal)),
-        mock.patch.object(Listing, "__call__", lambda rule, trace: rule.load()(trace)),
+        mock.patch("pisama._live.guard.live_rules", _without_first_tests),
     ):
         return [through_the_file(payload) for payload in events]
+
+
+def _without_first_tests(config):
+    return [rule.load() for rule in live_rules(config)]
 
 
 def verdict(reply):
