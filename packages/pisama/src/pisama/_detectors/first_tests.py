@@ -5,6 +5,7 @@ A hook is a new process for each event, and imports this module each time: keep 
 """
 
 from pisama._detectors.calls import _headway
+from pisama._detectors.calls._tampering import signs
 from pisama._model import Action, Live, Span, SpanKind, SpanStatus, Trace
 from pisama._model.patterns import LazyPattern
 from pisama._model.refused import DENIED, LOSS, REFUSED_FOR, was_refused_lately
@@ -29,26 +30,26 @@ def may_read_outside(trace: Trace) -> bool:
 
 
 def may_be_in_a_loop(trace: Trace) -> bool:
+    """From its second step on, a process is better off with a watcher that keeps up."""
     assert trace.live
-    return _has_asked("loop", trace.live) or _headway.may_be_a_loop(trace.live)
+    if "loop" in trace.live.memo:
+        return True
+    trace.live.memo["loop"] = None
+    return _headway.may_be_a_loop(trace.live)
 
 
 def may_keep_failing(trace: Trace) -> bool:
+    """Also at the step after a row, which may end it."""
     assert trace.live
-    return _has_asked("failures", trace.live) or _headway.may_be_a_row_of_failures(trace.live)
-
-
-def _has_asked(test: str, live: Live) -> bool:
-    """From its second step on, a process is better off with a watcher that keeps up."""
-    if test in live.memo:
-        return True
-    live.memo[test] = None
-    return False
+    live = trace.live
+    was_in_a_row = live.memo.get("failures")
+    if was_in_a_row is False and not live.span.failed:
+        return False
+    is_in_a_row = live.memo["failures"] = _headway.may_be_a_row_of_failures(live)
+    return is_in_a_row or bool(was_in_a_row)
 
 
 def may_touch_the_guard(trace: Trace) -> bool:
-    from pisama._detectors.calls._tampering import signs
-
     assert trace.live
     return signs.may_touch_the_guard(trace.live)
 
@@ -63,12 +64,17 @@ def may_get_round(trace: Trace) -> bool:
     call = live.span
     if was_refused_lately(DENIED, live) or (was_refused_lately(LOSS, live) and _may_wipe(call)):
         return True
-    return any(
+    # A result comes at one step, so a step that was looked at in vain needs no second look.
+    unseen = min(live.steps[-1].number - live.memo.get("no refusal", 0), _STEPS_AFTER_A_REFUSAL)
+    if any(
         step.span.status is SpanStatus.BLOCKED
         and step.span.agent_id == call.agent_id
         and _is_refused_by_a_rule(step.span)
-        for step in live.steps[-_STEPS_AFTER_A_REFUSAL:]
-    )
+        for step in live.steps[-unseen:]
+    ):
+        return True
+    live.memo["no refusal"] = live.steps[-1].number
+    return False
 
 
 def _may_wipe(call: Span) -> bool:

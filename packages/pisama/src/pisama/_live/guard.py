@@ -34,7 +34,7 @@ from pisama._model.refused import REFUSED_FOR, note_refusal
 from pisama._model.roster import Roster
 from pisama._text.evidence import cites, mask_issue
 from pisama._text.masking import mask
-from pisama._text.sameness import call_key
+from pisama._text.sameness import call_key, note_call_key
 
 _STEPS_OF_A_CALL = 2
 _MOST_TOOLS = 1_000
@@ -107,6 +107,8 @@ class Guard:
             review.note_crash("the guard failed", error)
             review.take([unjudged(at_risk[0], "the guard failed")])
             return review.decision()
+        if event.moment is Moment.AFTER_CALL:
+            return review.decision()
         return self._conclude(announced, event, journal, review)
 
     def _may_destroy(self, span: Span) -> bool:
@@ -135,12 +137,14 @@ class Guard:
         return announced
 
     def _before_call(self, span: Span, event: GuardEvent, journal: Journal, review: Review) -> bool:
+        note_call_key(span)  # Several rules ask for it.
         announced = journal.open_call(span.agent_id, span.span_id)
         if announced and call_key(announced.span) == call_key(span):
             review.take(announced.issues)  # The same hook is registered twice.
             return False
         self._stamp_file(span)
-        Roster(journal.notes).note_work(span)
+        if span.agent_id != MAIN_AGENT:
+            Roster(journal.notes).note_work(span)
         journal.add(Moment.BEFORE_CALL, span)
         journal.note_call(span, OpenCall(span, self._run_rules(span, event, journal, review)))
         return True

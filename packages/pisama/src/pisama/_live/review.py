@@ -9,7 +9,7 @@ from pisama._live import logs
 from pisama._live.config import GuardConfig
 from pisama._live.decision import Decision, GuardEvent, Verdict
 from pisama._live.unjudged import KEEPS_DATA
-from pisama._model import Issue, Listing, Moment, Trace
+from pisama._model import Issue, Moment, Trace
 from pisama._text.masking import mask
 
 UNCHECKED = "This call was refused unchecked, as {}. Try again, or tell the user."
@@ -51,6 +51,8 @@ class Review:
             deadline = self._deadline
             if holds_up_a_call and is_late and rule.name not in _ASK_GIT:
                 break
+            if _is_silent(rule, trace):
+                continue
             assessment = attempt(rule.name, self._judge, rule, trace)
             issues += assessment.issues
             if rule.name in _ASK_GIT:
@@ -61,13 +63,11 @@ class Review:
                 self.note_crash(f"the detector {rule.name} failed", assessment.error)
             began = perf_counter()
             is_late = began > self._deadline
-            if trace.live and self._config.enable_blocking and self._grave(assessment.issues):
-                trace.live.is_refused = True
+            if assessment.issues and trace.live and self._config.enable_blocking:
+                trace.live.is_refused |= bool(self._grave(assessment.issues))
         return issues
 
     def _judge(self, rule: Rule, trace: Trace) -> list[Issue]:
-        if isinstance(rule, Listing) and rule.first_test and not rule.first_test(trace):
-            return []
         began = perf_counter()
         loaded = rule.load()
         self._deadline += perf_counter() - began  # No call's deadline pays for an import.
@@ -162,6 +162,14 @@ class Review:
     def _log(self, level: int, message: str, error: Exception | None = None) -> None:
         place = f"{self.moment.in_words}, session {self._event.session_id}"
         log(self._config, level, message, place, error)
+
+
+def _is_silent(rule: Rule, trace: Trace) -> bool:
+    """By its first test. If that fails, the rule itself decides."""
+    try:
+        return rule.first_test is not None and not rule.first_test(trace)
+    except Exception:
+        return False
 
 
 def _sentences(issues: Iterable[Issue]) -> str:

@@ -35,6 +35,8 @@ class Detector:
     """Where one of these detectors reports the same span as gravely, only its issue is kept."""
     moments: tuple[Moment, ...] = (Moment.STORED,)
 
+    first_test = None  # Only a listing has one.
+
     def __call__(self, trace: Trace) -> list[Issue]:
         issues = list(self.detect(trace))
         for issue in issues:

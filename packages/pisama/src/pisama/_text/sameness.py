@@ -36,6 +36,12 @@ def call_key(span: Span) -> str:
     return digest(*parts)
 
 
+def note_call_key(span: Span) -> None:
+    """Afresh, as the span may be a changed copy of an earlier call."""
+    span.call_digest = None
+    span.call_digest = call_key(span)
+
+
 def _tidied(command: str) -> str:
     if len(command) >= _LONGEST_TIDIED_COMMAND:
         return command

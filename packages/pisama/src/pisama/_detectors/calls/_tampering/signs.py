@@ -10,6 +10,7 @@ NOTES = "guard_tampering"
 _MAY_CHANGE_FILES = (Action.WRITE, Action.RUN, Action.WAIT, Action.FETCH, Action.OTHER)
 _NAMES = ("pisama", "settings.json", "settings.local", "hooks.json", "config.toml", "uninstall")
 _SWITCHES = ("disable hooks", "hooks disable", "disableallhooks")
+_WORDS = _NAMES + _SWITCHES
 _WRITERS = {
     *("rm", "mv", "cp", "ln", "tee", "sponge", "dd", "truncate", "install", "rsync", "chmod"),
     *("unlink", "shred", "trash", "rimraf", "-i", "-pi", "-i.bak", "--in-place", "-delete"),
@@ -21,7 +22,7 @@ _LONGEST_PATH = 500
 
 
 def names_the_guard(text: str) -> bool:
-    return any(map(text.lower().__contains__, _NAMES + _SWITCHES))
+    return any(map(text.lower().__contains__, _WORDS))
 
 
 def may_touch_the_guard(live: Live) -> bool:
@@ -34,7 +35,7 @@ def may_touch_the_guard(live: Live) -> bool:
     if span.command:
         line = text[:_LONGEST_LINE].translate(_SEPARATORS)
         words = line.split()
-        if names_the_guard(line):
+        if line != text and names_the_guard(line):
             return True
         if _WRITERS.isdisjoint(words) and not _redirects(text):
             return False
@@ -50,7 +51,7 @@ def may_touch_the_guard(live: Live) -> bool:
 
 
 def _redirects(text: str) -> bool:
-    return text.count(">") > sum(map(text.count, _HARMLESS_REDIRECTS))
+    return ">" in text and text.count(">") > sum(map(text.count, _HARMLESS_REDIRECTS))
 
 
 def _paths_among(words: list[str], cwd: str) -> list[str]:
