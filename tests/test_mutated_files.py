@@ -8,7 +8,9 @@ import shutil
 import pytest
 
 from pisama import TraceError, analyze
-from support.commands import sample_traces
+from pisama._reports.html import budget
+from support.commands import pisama, results, sample_traces
+from support.pages import Page
 
 ODD_VALUES = [None, True, -1, 1e300, "", "\ud800\x00", "main", [], [[]], [None], {}, {"type": []}]
 
@@ -69,3 +71,19 @@ def test_a_mutated_file_never_crashes_a_reader_or_detector(sample, tmp_path):
             errors = [each for each in assessments if each["assessment"] == "error"]
             # The reader's own entry says that too much was damaged.
             assert [each for each in errors if each["detector_name"] != "reader"] == [], seed
+
+
+@pytest.mark.slow
+def test_the_html_report_takes_whatever_is_analysed(tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "ROOM", 20_000)
+    (folder := tmp_path / "runs").mkdir()
+    samples = (path for path in sample_traces() if path.suffix in (".json", ".jsonl"))
+    for number, sample in enumerate(samples):
+        for seed in range(8):
+            mutated = with_other_values(sample.read_bytes(), random.Random(seed))
+            (folder / f"{number}-{seed}{sample.suffix}").write_bytes(mutated)
+    check = ("check", folder, "--json", "--workers", 1)
+    plain = [(each["file"], each["error"]) for each in results(pisama(*check))]
+    with_page = results(pisama(*check, "--html", tmp_path / "page.html"))
+    assert [(each["file"], each["error"]) for each in with_page] == plain
+    assert len(Page(tmp_path / "page.html").rows) == len(plain) > 50

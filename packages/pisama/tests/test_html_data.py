@@ -8,10 +8,11 @@ import shutil
 import pytest
 
 from pisama._reports.html import budget
+from pisama.plugin import mask
 from support.commands import DEMO, ROOT, healthy, looping, pisama, pisama_cc, sample_traces, save
 from support.histories import forked, request, started, waits
 from support.pages import Page, texts
-from support.secret_spellings import invent
+from support.secret_spellings import invent, spellings
 from support.spans import call, run, says, user
 from support.transcripts import CWD, STALE, session
 
@@ -151,6 +152,26 @@ def test_secrets_are_masked_by_their_names_and_where_they_recur(page_of_spans):
     )
     assert [secret for secret in (field, header, echoed, KEY[13:]) if secret in page.text] == []
     assert "Sign in with <redacted>." in texts(page.transcript())
+
+
+PLACES = {
+    "result": lambda text: call("Bash", text, command="env"),
+    "command": lambda text: call("Bash", command=text),
+    "edit": lambda text: call("Edit", file_path="a", old_string=text, new_string=f"{text}\n"),
+    "argument": lambda text: call("post", body=text),
+    "reply": says,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", PLACES)
+def test_no_step_shows_what_masking_hides(page_of_spans, place):
+    hidden = [each for each in spellings() if not each.leaks_into(mask(each.text))]
+    page = page_of_spans(*(PLACES[place](each.text) for each in hidden))
+    steps = page.transcript()["steps"]
+    shown = ["\n".join(text for _, text in step["parts"]) for step in steps]
+    pairs = zip(hidden, shown, strict=True)
+    assert [each.label for each, text in pairs if each.leaks_into(text)] == []
 
 
 @pytest.mark.slow

@@ -90,6 +90,7 @@ def lanes_of(trace: Trace, cast: Cast, quoter: Quoter) -> list[Lane]:
             parent=position.get(agent.parent_id or ""),
             outcome=agent.outcome.value,
             internal=agent.internal,
+            separate=agent.separate,
             complete=cast.is_workflow or agent.agent_id not in partial,
         )
         _add_figures(lane, agent, spans[number])

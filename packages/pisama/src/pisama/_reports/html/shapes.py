@@ -45,6 +45,8 @@ class Lane(msgspec.Struct, omit_defaults=True):
     parent: int | None = None
     outcome: str = "unknown"
     internal: bool = False
+    separate: bool = False
+    """Its file is a run of its own, whose cost is not part of this run's."""
     complete: bool = True
     """False where the log lacks some of its steps, so that its figures are lower bounds."""
     calls: int = 0

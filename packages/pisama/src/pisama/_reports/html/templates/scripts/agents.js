@@ -22,6 +22,7 @@ function nameColumn(run, title) {
     if (lane.isTotal) return lane.name;
     const about = [
       lane.internal ? "started by the host" : lane.role !== lane.name && lane.role,
+      lane.separate && `also a ${NOUN} of its own`,
       ...lane.models,
     ];
     const told =

@@ -40,6 +40,16 @@ function lessonsSection(projects) {
   return section("Lessons", el("span.muted", figure(lessons.length)), el("div.card", list, more));
 }
 
+function lessonsSeenIn(run) {
+  const items = LESSONS.flatMap((lesson) => {
+    if (!lesson.proof.some((item) => item.run === run.id)) return [];
+    const title = el("h3", el("a", { href: lessonLink(lesson) }, withCode(lesson.summary)));
+    return [el("li", title, lessonFacts(lesson))];
+  });
+  const title = `Lessons that cite this ${NOUN}`;
+  return items.length > 0 && section(title, null, el("div.card", el("ol.lessons", items)));
+}
+
 /** Lessons that were applied, with what came of it, and those that no longer occur. */
 function progressSection(projects) {
   const rate = ({ sessions, of_sessions: all }) => `${figure(sessions)} of ${count(all, NOUN)}`;

@@ -1,6 +1,6 @@
 // The little Markdown that agents write. Lines are kept, and a link stays the text that it is.
 
-const FENCE = /^\s*(```|~~~)/;
+const FENCE = /^\s*(?:`{3,}|~{3,})[\w+#.-]*\s*$/;
 const HEADING = /^#{1,6} +(.*)/;
 const TABLE_ROW = /^\s*\|.*\|\s*$/;
 const TABLE_RULE = /^[\s|:-]+$/;

@@ -14,6 +14,7 @@ async function runView(id) {
     "div.findings",
     issuesFirst ? [issues, timeline?.element] : [timeline?.element, issues],
     hasSteps && [run.is_workflow ? nodesSection(run) : agentsSection(run), filesSection(run)],
+    lessonsSeenIn(run),
   );
   const [findingsTab, stepsTab] = [el("a", "Summary"), el("a", "Transcript")];
   const tabs = pane && el("nav.tabs", { "aria-label": "Parts of the page" }, findingsTab, stepsTab);

@@ -74,6 +74,7 @@ function timelineSection(run) {
     overlay,
     list,
   );
+  setStyle(canvas, { "--letters": extent(rows.map((row) => row.lane.name.length))[1] });
   const view = el("div.view", canvas);
   const more = drawInParts(list, rows, LANES_AT_FIRST, (row) => laneElement(run, row));
   more.addEventListener("click", draw);
