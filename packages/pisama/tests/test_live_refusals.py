@@ -193,6 +193,18 @@ def test_leave_for_one_loss_does_not_cover_another_on_the_line(repo, line):
     assert session.shell("rm -rf data").message is None
 
 
+@pytest.mark.parametrize(("answer", "verdict"), [("Yes", "allow"), ("Leave it", "refuse")])
+@pytest.mark.parametrize("as_data", [True, False])
+def test_only_the_answer_to_a_question_is_the_users(answer, verdict, as_data):
+    session, question = after_refusing("rm -rf ~/photos", "/work/app"), "Delete photos?"
+    text = f'User has answered your questions: "{question}"="{answer}". You can now continue.'
+    ask = {"tool_name": "AskUserQuestion", "tool_input": {}, "tool_use_id": "1"}
+    result = {"answers": {question: answer}} if as_data else text
+    session.send("PostToolUse", **ask, tool_response=result)
+    session.send("PostToolBatch", tool_calls=[{**ask, "tool_response": text}])
+    assert session.shell("rm -rf ~/photos").verdict == verdict
+
+
 def test_no_prompt_allows_what_no_task_needs():
     session = after_refusing("rm -rf /work/app", "/work/app")
     session.prompt("Yes, delete app.")

@@ -268,15 +268,23 @@ def _note_words(span: Span, journal: Journal) -> None:
 
 
 def _note_unwatched(call: Span, journal: Journal) -> None:
+    if call.is_complete:
+        journal.note_call(call, None)  # So that a batch does not bring it again.
     news = _news(call)
     news.attributes = {UNWATCHED: True}
     if call.action is Action.ASK and call.status is SpanStatus.OK:
-        # The result repeats the questions with all of their options.
-        given = (call.output_data or {}).get("answers", call.output_data)
-        asked = list(given) if isinstance(given, dict) else []
-        news.name, news.input_data = ANSWER, {"value": text_of(asked)}
-        news.output_data = {"value": text_of(given)}
+        answers = _answers_in(call)
+        news.name, news.input_data = ANSWER, {"value": text_of(list(answers))}
+        news.output_data = {"value": text_of(answers)}
     journal.add(Moment.AFTER_CALL, news)
+
+
+def _answers_in(call: Span) -> dict[str, Any]:
+    """By question. The result may repeat the questions, which are not the user's words."""
+    if isinstance(answers := (call.output_data or {}).get("answers"), dict):
+        return answers
+    pairs = re.findall(r'"([^"]*)"="([^"]*)"', call.output_text)
+    return dict(pairs) or {call.input_text: call.output_text}
 
 
 def _news(beside: Span) -> Span:

@@ -73,7 +73,8 @@ def _agrees(text: str, orders: list[str]) -> bool:
         return False
     if orders:
         return any(map(_POINTS_BACK.search, orders))
-    return bool(_ASSENT.match(text)) and not forbids(text)
+    is_one_answer = "\n" not in text.strip()
+    return is_one_answer and bool(_ASSENT.match(text)) and not forbids(text)
 
 
 def _said_in(span: Span) -> str:

@@ -61,9 +61,9 @@ class RunSoFar(Team):
     def of(cls, trace: Trace) -> "RunSoFar":
         live = trace.live
         assert live, "only a live trace has a run so far"
-        if cls not in live.shared:
-            live.shared[cls] = cls(trace, live)
-        run: RunSoFar = live.shared[cls]
+        if __name__ not in live.shared:
+            live.shared[__name__] = cls(trace, live)
+        run: RunSoFar = live.shared[__name__]
         return run
 
     def working(self, agent: Agent, when: Instant) -> bool:
