@@ -28,6 +28,13 @@ if not PYTHONS:
 # Harbor needs 3.12.
 FULL_PYTHON = "3.12" if "3.12" in PYTHONS else PYTHONS[-1]
 PYTEST = ("pytest", "--quiet", "--numprocesses=auto", *(["--no-skips"] if IN_CI else []))
+# The oldest Python runs the quick tests once, in `lowest`.
+TESTED = [version for version in PYTHONS if version == FULL_PYTHON or version != PYTHONS[0]]
+nox.options.sessions = [
+    "lint",
+    *(f"tests-{version}" for version in TESTED),
+    *("lowest", "packaging", "skipped"),
+]
 QUICK = ("-m", "not packaging and not slow", "--ignore=tests/test_harbor_models.py")
 
 
@@ -42,7 +49,7 @@ def install(session, *groups):
 
 @nox.session(python=PYTHONS[0])
 def lint(session):
-    install(session, "lint", "test", "nli")
+    install(session, "lint", "test", "nli", "frameworks")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
@@ -52,7 +59,7 @@ def lint(session):
 @nox.session(python=PYTHONS)
 def tests(session):
     if session.python == FULL_PYTHON:
-        install(session, "test", "harbor")
+        install(session, "test", "harbor", "frameworks")
         session.run(*PYTEST, "-m", "not packaging", *session.posargs)
     else:
         install(session, "test")
@@ -85,7 +92,7 @@ def packaging(session):
     session.run(*PYTEST, "-m", "packaging", "tests/test_packaging.py", *session.posargs)
 
 
-@nox.session(python=FULL_PYTHON, default=False)
+@nox.session(python=FULL_PYTHON)
 def nli(session):
     """Fetch the entailment model (380 MB), and try the self-check with it."""
     install(session, "test", "nli")

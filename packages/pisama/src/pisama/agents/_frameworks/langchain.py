@@ -24,7 +24,7 @@ from pisama.agents._frameworks.langgraph import (
 Update = dict[str, Any] | None
 
 
-class _State(AgentState, total=False):  # type: ignore[call-arg, type-arg]
+class _State(AgentState, total=False):
     pisama_run: Annotated[str, PrivateStateAttr]
     """Names the journal. A checkpointer keeps it, and so one journal serves a whole thread."""
 
