@@ -1,6 +1,7 @@
 """Each package installs alone, outside the checkout, and does its main job."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -91,6 +92,17 @@ def test_installs_alone_and_does_its_job(repository, tmp_path, installer, name, 
     assert ours == {"pisama", name.partition("[")[0]}
     (program, *arguments), expected = JOBS[name]
     assert expected in shell(python.with_name(program), *arguments, cwd=tmp_path).stdout
+
+
+def test_the_readmes_lines_install_the_tools_and_switch_the_guard_on(repository, tmp_path):
+    tools = (f"UV_TOOL_DIR={tmp_path}/tools", f"UV_TOOL_BIN_DIR={tmp_path}/bin")
+    for package in ("pisama", "pisama-claude-code"):
+        url = f"git+{repository.as_uri()}#subdirectory=packages/{package}"
+        must("env", *tools, "uv", "tool", "install", "-p", sys.executable, url, cwd=tmp_path)
+    as_a_new_user = ("env", "-i", f"HOME={tmp_path}", f"PATH={tmp_path}/bin:{os.defpath}")
+    must(*as_a_new_user, "pisama", "guard", "install", "claude-code", cwd=tmp_path)
+    assert "the hook answers" in must(*as_a_new_user, "pisama", "guard", "status", cwd=tmp_path)
+    assert "write_conflict" in must(*as_a_new_user, "pisama-cc", "demo", cwd=tmp_path)
 
 
 def test_each_wheel_carries_its_licence_and_types(repository):
