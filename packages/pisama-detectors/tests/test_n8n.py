@@ -52,6 +52,13 @@ def test_a_recorded_failure_is_caught_and_reported_once(name, detector, words):
     assert types == [f"n8n_{detector}"] + ["n8n_timeout"] * (name == "loop-done-to-itself")
 
 
+def test_a_loop_that_ends_early_names_the_node_and_its_setting():
+    (issue,) = pisama.analyze(FIXTURES / "loop-ends-early.json").issues
+    assert 'Settings of "Save", turn on Always Output Data' in issue.recommendation
+    excerpts = [item["excerpt"] for item in issue.evidence]
+    assert excerpts == ["its output is empty: 0 items", '"Loop" still holds 2 items']
+
+
 @pytest.mark.parametrize("name", ["loop-healthy", "error-handled", "wait-healthy"])
 def test_a_recorded_healthy_execution_and_its_workflow_are_quiet(name):
     assert not pisama.analyze(recorded(name)).issues

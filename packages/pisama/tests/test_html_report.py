@@ -180,6 +180,7 @@ def test_the_keyboard_reaches_marks_steps_and_proof(show):
     tab_to(page, ".track .pin[aria-label^='Issue 2']")
     page.keyboard.press("Enter")
     expect(proof).to_contain_text(".jsonl:")
+    expect(page.locator(CURRENT_STEP)).to_contain_text("cat > shop/config.py")  # The overwrite.
     times = proof.locator("time").all_inner_texts()
     assert times == sorted(times) and len(times) == proof.locator("li").count() > 2
     tab_to(page, ".issue.current .proof a")

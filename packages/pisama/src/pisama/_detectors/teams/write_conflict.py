@@ -371,6 +371,8 @@ def _issue(team: Team, timeline: Timeline, clashes: list[Clash]) -> Issue:
     elif repair and _is_mere_friction(harmful):
         severity = Level.ADVICE
     evidence = _cite_changes(team, harmful or [worst])
+    if worst.kind is Kind.OVERWROTE and worst.act.span.span_id in evidence:
+        evidence[worst.act.span.span_id]["data"]["decisive"] = True
     if repair:
         evidence.setdefault(repair.span_id, cite(repair, "it is put right"))
     other = team.name(worst.other.agent_id)

@@ -155,6 +155,7 @@ def _proof(item: Evidence, citation: Citation | None, runs: RunIds) -> Data:
             "step": citation.step,
             "is_result": citation.is_result,
             "quotes_all": citation.quotes_all,
+            "is_decisive": bool((item.get("data") or {}).get("decisive")),
         }
     time = parse_time((item.get("data") or {}).get("time"))
     return proof | {"run": runs.get(file), "time": _milliseconds(time)}

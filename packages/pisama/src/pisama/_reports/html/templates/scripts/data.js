@@ -122,8 +122,9 @@ function linkIssues(run) {
       locateProof(run, item);
       if (item.step && !item.step.issues.includes(issue)) item.step.issues.push(issue);
     }
-    // A rule cites the failure first, and then what led to it or came of it.
-    issue.failure = issue.proof.find((item) => item.step);
+    // A rule cites the failure first, unless it marks another record.
+    const located = issue.proof.filter((item) => item.step);
+    issue.failure = located.find((item) => item.is_decisive) ?? located[0];
   });
 }
 

@@ -1,7 +1,10 @@
 // The records that prove an issue or a lesson, in the order in which they happened.
 
-const PROOF_LINES = 10;
-const PROOF_LENGTH = 900;
+const ROOM = {
+  command: { lines: 30, length: 2400 },
+  prose: { lines: 4, length: 260 },
+  other: { lines: 6, length: 500 },
+};
 
 /** `runOf(item)` gives the loaded run in which an item lies. */
 function proofList(items, runOf, failure) {
@@ -18,16 +21,18 @@ function proofList(items, runOf, failure) {
       "div.claim",
       when && el("time.when", { datetime: new Date(item.time).toISOString() }, when),
       step ? el("a", { href: stepLink(run, step) }, description) : el("span", description),
-      step &&
-        run.lanes.length > 1 &&
-        !item.description.includes(step.lane.name) &&
-        el("span.chip", step.lane.name),
+      step && needsItsAgent(item) && el("span.chip", step.lane.name),
       el("code.place", { title: item.file }, placeName(item.file, item.line, item.record)),
     );
     const text = proofText(run, item);
     return el(`li.${item === failure ? "crux" : ""}`, head, text && el("pre", text));
   });
   return [list, more];
+}
+
+/** The main agent goes without saying, and so does one that the description names. */
+function needsItsAgent({ step, description }) {
+  return step.lane.id !== "main" && !description.includes(step.lane.name);
 }
 
 /** Items without a moment, such as a count over the whole run, come last. */
@@ -43,17 +48,19 @@ function inTimeOrder(items) {
 function proofText(run, item) {
   const step = item.step;
   if (!step?.parts) return item.excerpt;
-  if (!item.quotes_all) return opening(withItsLines(item.excerpt, step));
-  if (item.is_result || step.kind === "node")
-    return opening(textOf(step, "error", "output", "report", "text"));
-  if (textOf(step, "path")) {
-    const changed = diffLines(textOf(step, "removed"), textOf(step, "added")).filter(
-      ([sign]) => sign !== " ",
-    );
-    const call = `${step.name} ${inFolder(run, textOf(step, "path"))}`;
-    return opening([call, ...changed.map((line) => line.join(" "))].join("\n"));
-  }
-  return opening(textOf(step, "command", "text", "brief", "report", "arguments", "error"));
+  const text = item.quotes_all ? citedText(run, item) : withItsLines(item.excerpt, step);
+  const isProse = isSpoken(step) || step.action === "delegate";
+  const isCommand = step.action === "run" && !item.is_result;
+  return opening(text, isCommand ? ROOM.command : isProse ? ROOM.prose : ROOM.other);
+}
+
+function citedText(run, { step, is_result: isResult }) {
+  if (isResult || step.kind === "node") return textOf(step, "error", "output", "report", "text");
+  if (!textOf(step, "path"))
+    return textOf(step, "command", "text", "brief", "report", "arguments", "error");
+  const edit = diffLines(textOf(step, "removed"), textOf(step, "added"));
+  const changed = edit.filter(([sign]) => sign !== " ").map((line) => line.join(" "));
+  return [`${step.name} ${inFolder(run, textOf(step, "path"))}`, ...changed].join("\n");
 }
 
 function withItsLines(excerpt, step) {
@@ -69,8 +76,8 @@ function withItsLines(excerpt, step) {
   return excerpt;
 }
 
-function opening(text) {
+function opening(text, { lines, length }) {
   const whole = text.trim();
-  const start = whole.slice(0, PROOF_LENGTH).split("\n", PROOF_LINES).join("\n");
+  const start = whole.slice(0, length).split("\n", lines).join("\n");
   return start.length < whole.length ? `${start} …` : start;
 }

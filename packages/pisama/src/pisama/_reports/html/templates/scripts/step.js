@@ -3,6 +3,8 @@
 const CLIPPED = /^\[(?:… )?[\d,]+ characters left out|^\[cut from \d+/m;
 const UUID = /([\da-f]{8})(?:-[\da-f]{4}){3}-[\da-f]{12}/;
 const LONG_TEXT = 1400;
+const LONG_BRIEF = 700;
+
 const STATUSES = {
   failed: ["failure", "failed"],
   refused: ["warning", "refused"],
@@ -17,6 +19,9 @@ const EVENTS = {
 };
 
 const isSpoken = (step) => ["prompt", "reply", "brief", "report", "message"].includes(step.kind);
+
+const hasFailed = (step) =>
+  step.status === "failed" || (step.kind === "report" && step.lane.outcome === "failed");
 
 /** The text of a step's first part of these kinds. A brief or a report is kept with its agent. */
 function textOf(step, ...kinds) {
@@ -78,13 +83,12 @@ function stepElement(run, step, { isOpen, namesLane }) {
   const lane =
     namesLane && !["reply", "node", "plan"].includes(step.kind) && el("span.chip", step.lane.name);
   const body = isSpoken(step) ? spoken(run, step, lane, isOpen) : folded(run, step, lane, isOpen);
-  const status = step.kind === "report" && step.lane.outcome === "failed" ? "failed" : step.status;
+  const status = hasFailed(step) ? "failed" : step.status;
   return el(`li.step.${step.kind}.${status ?? ""}`, attributes, link, body);
 }
 
-function stepFlags(run, step) {
-  const status = STATUSES[step.status];
-  return [status && badge(...status), step.issues.map((issue) => pin(run, issue))];
+function statusBadge(step) {
+  return step.status && badge(...STATUSES[step.status]);
 }
 
 function pin(run, issue) {
@@ -103,7 +107,8 @@ function spoken(run, step, lane, isOpen) {
     lane,
     el("b", stepTitle(step)),
     sender && el("span", sender),
-    stepFlags(run, step),
+    statusBadge(step),
+    step.issues.map((issue) => pin(run, issue)),
   );
   const text = textOf(step, "text", "report");
   const error = textOf(step, "error");
@@ -133,7 +138,8 @@ function folded(run, step, lane, isOpen) {
     el("b", stepTitle(step)),
     el("span.subject", stepSubject(run, step)),
     step.took >= 5 * SECOND && el("span.muted", duration(step.took)),
-    stepFlags(run, step),
+    statusBadge(step),
+    step.issues.map((issue) => el(`span.pin.${issue.level}`, String(issue.number))),
   );
   const inside = el("div.inside");
   const draw = () =>
@@ -163,7 +169,12 @@ function callParts(run, step) {
     if (kind === "error") return labelled("Error", el("pre.error", text));
     if (kind === "output")
       return labelled(step.kind === "node" ? "Output" : "Result", el("pre", text));
-    return kind === "text" ? prose(text) : labelled(capital(kind), prose(text));
+    const said = prose(text);
+    if (kind === "text") return said;
+    return labelled(capital(kind), [
+      said,
+      kind === "brief" && text.length > LONG_BRIEF && unfolder(said),
+    ]);
   });
 }
 
@@ -174,7 +185,10 @@ function callFooter(run, step) {
     { href: stepLink(run, step) },
     placeName(step.file, step.line, step.record) || "Link",
   );
-  return [clipNote(run, step), facts(peer, link, step.took > 0 && duration(step.took))];
+  const issues = step.issues.map((issue) =>
+    el("a", { href: issueLink(run, issue) }, `Issue ${issue.number}`),
+  );
+  return [clipNote(run, step), facts(issues, peer, link, step.took > 0 && duration(step.took))];
 }
 
 function clipNote(run, step) {

@@ -27,7 +27,7 @@ const MARK_ORDER = Object.keys(MARKS);
 const percent = (share) => `${share * 100}%`;
 
 function markOf(step) {
-  if (step.status === "failed") return "error";
+  if (hasFailed(step)) return "error";
   if (step.status === "refused") return "refused";
   if (["delegate", "message", "write"].includes(step.action)) return step.action;
   return { brief: "prompt", plan: "event" }[step.kind] ?? step.kind;

@@ -106,7 +106,7 @@ function laneFacts(run, lane) {
     link(lane.spawn, `Started by ${lane.parent?.name}`),
     link(lane.brief, "Brief"),
     link(lane.report, "Report"),
-    link(lane.result, "What its parent got"),
+    link(lane.result, `Result in ${lane.parent?.name}`),
     !lane.report && lane.steps.length > FEW_STEPS && link(lane.steps.at(-1), "Last step"),
   ];
 }
