@@ -7,6 +7,9 @@ from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command
 from pisama._shell.words import MAX_VALUES
 
+OUTPUT = LazyPattern(r"\$\{_(\d+)\}")
+"""Stands for the output of the command at that position, or for one item of it."""
+
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 FD_RUNS = ("-x", "-X", "--exec", "--exec-batch")
 _ITEMS_FOLLOW = (":::", ":::+")

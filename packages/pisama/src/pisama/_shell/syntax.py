@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate, dropwhile
 from typing import TYPE_CHECKING
@@ -62,6 +63,19 @@ def parse(script: str) -> "Node":
 
 def source_of(node: "Node") -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def links_of(chain: "Node") -> Iterator[tuple[str, "Node"]]:
+    """Each part of a list or a pipeline, with the operator before it."""
+    parts = chain.children[::-1]
+    while parts[-1].type == chain.type:  # A long chain nests to the left.
+        parts += parts.pop().children[::-1]
+    operator = ""
+    for part in reversed(parts):
+        if part.is_named:
+            yield operator, part
+        else:
+            operator = part.type
 
 
 def lift_heredocs(script: str, bodies: list[tuple[str, bool]]) -> str:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command, options
-from pisama._shell.fan_out import FD_RUNS
+from pisama._shell.fan_out import FD_RUNS, OUTPUT
 from pisama._shell.policy.scene import Scene
 from pisama._shell.transfers import windows_operands
-from pisama._shell.walk import OUTPUT
 
 _WINDOWS_LISTERS = ("get-childitem", "gci", "dir", "get-item")
 _LISTERS = ("find", "ls", "fd", "fdfind", *_WINDOWS_LISTERS)

@@ -6,12 +6,12 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from pisama._shell.command import Command
+from pisama._shell.fan_out import OUTPUT
 from pisama._shell.policy.look import Look, is_bare_repository, repository
 from pisama._shell.policy.memory import Memory
 from pisama._shell.policy.places import Site
 from pisama._shell.policy.rules import RULES, Rule
 from pisama._shell.scripts import Read
-from pisama._shell.walk import OUTPUT
 
 _NEAR = 20
 """How many neighbours of a command are heeded, so that a long line costs linear time."""
