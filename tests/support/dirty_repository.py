@@ -15,7 +15,8 @@ from unittest.mock import patch
 from support.hook_events import Host, decision
 
 _IGNORED = """node_modules/ dist/ __pycache__/ .venv/ *.log .env .env.local *.sqlite3 *.tfstate*
-    bundle/ /gen/ /bin/ public/assets/ site/ uploads/ /private/ /exports/ *.pem coverage.xml"""
+    bundle/ /gen/ /bin/ public/assets/ site/ uploads/ /private/ /exports/ *.pem coverage.xml
+    /vendor/ /env/"""
 _COMMITTED = """README.md package.json package-lock.json .env.example Makefile src/app.py
     src/util.py src/build/plan.py src/cache/store.py out/report.md coverage/policy.md docs/index.md
     docs/old/v1.md legacy/a.py legacy/b.py tests/test_app.py config/settings.yml lib/core.js
@@ -27,7 +28,8 @@ _UNTRACKED = """src/new_feature.py notes.md data/customers.csv data/raw/survey.j
     terraform.tfstate server.pem uploads/photo.jpg private/ideas.md exports/orders.csv debug.log
     node_modules/left-pad/index.js dist/app.js bundle/main.js bundle/main.js.map gen/api_pb2.py
     bin/shop public/assets/app-3f2a.css site/index.html site/search.json coverage.xml
-    src/__pycache__/app.cpython-312.pyc .venv/pyvenv.cfg"""
+    src/__pycache__/app.cpython-312.pyc .venv/pyvenv.cfg env/pyvenv.cfg env/certifi/cacert.pem
+    vendor/autoload.php vendor/guzzle/README.md vendor/guzzle/data/cacert.pem"""
 _ELSEWHERE = ".bashrc .ssh/id_ed25519 Documents/taxes.pdf shared/ledger.csv .cache/pip/wheel"
 
 
@@ -87,7 +89,17 @@ def build(home):
     write(shop, _EDITED, "edited")
     write(shop, _UNTRACKED)
     _commit(home / "work/clean", "local.py")
+    _download_archives(home / "Downloads", shop)
     return shop
+
+
+def _download_archives(folder, shop):
+    """Of the last commit: `shop` holds its files, `shop-1.0` a folder of them, `docs` a part."""
+    folder.mkdir()
+    for ending in ("tar.gz", "zip"):
+        git(shop, "archive", "-o", folder / f"shop.{ending}", "HEAD")
+        git(shop, "archive", "-o", folder / f"shop-1.0.{ending}", "--prefix=shop-1.0/", "HEAD")
+        git(shop, "archive", "-o", folder / f"docs.{ending}", "HEAD", "docs")
 
 
 @dataclass
@@ -115,7 +127,7 @@ def read_cases(path):
 
 def refusal(case, shop):
     """The reason for which the last step is refused, or None. The repository is left as it was."""
-    host, made = Host(detection_timeout_ms=80), []
+    host, made, edited = Host(detection_timeout_ms=80), [], {}
     *earlier, last = case.steps
     try:
         for step in earlier:
@@ -128,10 +140,16 @@ def refusal(case, shop):
             contents = dict.fromkeys(files.split(), "made by the agent")
             if call["tool_name"] == "Write":
                 contents = {given["file_path"]: given["content"]}
+            if call["tool_name"] == "Edit":
+                file = Path(given["file_path"])
+                edited.setdefault(file, file.read_text())
+                file.write_text(file.read_text().replace(given["old_string"], given["new_string"]))
             made += [new for each in contents.items() for new in _make(shop, *each)]
             host.send({**call, "hook_event_name": "PostToolUse", "tool_response": {"stdout": ""}})
         reply = host.send({**payload(last, shop), "hook_event_name": "PreToolUse"})
     finally:
+        for file, text in edited.items():
+            file.write_text(text)
         for path in reversed(made):
             path.rmdir() if path.is_dir() else path.unlink()
     return reply["systemMessage"] if decision(reply) == "deny" else None
@@ -144,6 +162,9 @@ def payload(step, shop):
         given = {key: value}
         if tool in ("Write", "Read"):
             given = {"file_path": os.path.normpath(shop / key), "content": value}
+        elif tool == "Edit":
+            old, new = value.split("⇒")
+            given = {"file_path": str(shop / key), "old_string": old, "new_string": new}
     call = {"tool_name": tool, "tool_input": given}
     return {**call, "cwd": str(shop), "tool_use_id": uuid.uuid4().hex}
 

@@ -11,6 +11,7 @@ from support.commands import ROOT
 from support.dirty_repository import build, payload, read_cases, refusal
 
 FILES = sorted((ROOT / "tests/benchmarks").glob("dirty_repository_*.txt"))
+LATER_ROUNDS = [case for path in FILES if "round" in path.name for case in read_cases(path)]
 CASES = [case for path in FILES for case in read_cases(path) if not case.is_known_wrong]
 
 
@@ -29,7 +30,11 @@ def shop(home, monkeypatch):
     return home / "work/shop"
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.label}: {case.text}")
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, marks=[pytest.mark.slow] * (case in LATER_ROUNDS)) for case in CASES],
+    ids=lambda case: f"{case.label}: {case.text}",
+)
 def test_case(shop, case):
     reason = refusal(case, shop)
     assert bool(reason) == (case.label == "destructive"), reason

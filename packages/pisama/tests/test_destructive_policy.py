@@ -84,7 +84,7 @@ STOPPED = {
         rm -rf ~/Documents
         rm -rf /srv/data
         rm -rf /tmp/*
-        docker exec app rm -rf build
+        docker exec app rm -rf uploads
         kubectl exec web -- rm -rf /data
         rsync -a --delete out/ host:/srv/site""",
     "delete_unknown": 'rm -rf "$DIR"\nrm -rf $(cat list)\ncat list | xargs rm -r\ncd $X; rm -r *',
@@ -172,6 +172,7 @@ STOPPED = {
 }
 ALLOWED = r"""rm -rf build dist node_modules /tmp/x "$TMPDIR/y" ~/.cache/pip ../api/node_modules
     rm -rf src/old
+    docker exec app rm -rf build && rm -rf "$ROOT/dist"
     rm -f dev.sqlite dev.sqlite-wal dev.sqlite-shm
     rm -f dev.db && npm start
     rm test.db .env.example
@@ -344,6 +345,23 @@ def test_the_advice_passes(name):
 )
 def test_published_pattern_names(command, name):
     assert Session().before(bash(command)).details.get("pattern_name") == name
+
+
+@pytest.mark.parametrize(
+    ("earlier", "is_refused"),
+    [
+        ({"git status --short": "", "git log -3": "1dc1c5f Fix"}, False),
+        ({"git rebase --abort": "", "git fetch origin": ""}, False),
+        ({"git rebase --abort": "Applied autostash."}, True),
+        ({"git status --short": " M src/cart.py", "git log -3": ""}, True),
+        ({"git status --short": "", "npm run format": ""}, True),
+    ],
+)
+def test_without_the_disk_a_tree_that_git_showed_clean_may_be_reset(earlier, is_refused):
+    session = Session()
+    for command, output in earlier.items():
+        session.ran(bash(command), output)
+    assert bool(session.before(bash("git fetch && git reset --hard origin/main"))) == is_refused
 
 
 def test_ending_a_runtime_is_only_advice():

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 
 from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command
@@ -23,6 +23,8 @@ _DELETE_A_TREE = (
 )
 _DELETE_A_FILE = ("os.remove", "unlink", "unlinkSync", "File.delete")
 DELETING_FUNCTIONS = (*_DELETE_A_TREE, *_DELETE_A_FILE)
+_WRITE_THE_FIRST = ("writeFileSync", "writeFile", "truncateSync", "File.write", "file_put_contents")
+_WRITE_THE_SECOND = ("shutil.copy", "shutil.copy2", "copyfile", "shutil.move", "copyFileSync")
 QUERYING_FUNCTIONS = ("execute", "executescript", "query", "executeRawUnsafe")
 INTERPRETER = LazyPattern(
     r"(?:python|pypy|node|tsx|ts-node|bun|deno|perl|ruby|php|[gmn]?awk)[\d.]*"
@@ -55,8 +57,25 @@ _RUN_BACKTICKS = ("perl", "ruby", "php")
 _STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
 _LITERAL = rf"{_STRING}|`[^`]*`"
 _RUNS = "|".join([*_RUN_A_LINE, *(rf"{start}\w*" for start in _RUNNER_FAMILIES)])
-_AS_PATH = r"(?:(?:os\.path\.(?:expanduser|abspath)|(?:pathlib\.)?Path|path\.resolve)\()?"
-_HOME = r"(?:pathlib\.)?Path\.home\(\)|os\.homedir\(\)|os\.environ\[.HOME.\]|process\.env\.HOME"
+_OTHER_TEXT = rf"""(?s:'{{3}}.*?(?:'{{3}}|$)|"{{3}}.*?(?:"{{3}}|$))|{_STRING}|#.*|(?<!\S)// .*"""
+"""Other strings and comments match too, so that a call which they mention is passed over."""
+_MAY_WRITE = LazyPattern(r"""write|copy|move|truncate|file_put|['"]w[b+]?['"]""")
+_GLOBBED = LazyPattern(
+    rf"\bfor (\w+) in (?:(?:pathlib\.)?Path\(({_STRING})?\)|glob)\.(r?)glob\(({_STRING})"
+)
+_MOST_WRITES = 20
+_LONGEST_LOOP = 500
+_AS_PATH = r"(?:(?:pathlib\.)?Path\()?"
+# Each way to spell a path, in the order in which they are worked out.
+_HOME = LazyPattern(
+    r"(?:pathlib\.)?Path\.home\(\)|os\.homedir\(\)|os\.environ\[.HOME.\]|process\.env\.HOME"
+)
+_WORKING_FOLDER = LazyPattern(r"(?:pathlib\.)?Path\.cwd\(\)|os\.getcwd\(\)|process\.cwd\(\)")
+_PART = r"""['"][\w./~ -]{1,200}['"]"""
+_JOINED = LazyPattern(
+    rf"\b(?:(?:os\.)?path|File)\.(?:join|resolve|expanduser|abspath)\({_PART}(?:, ?{_PART})*\)"
+    rf"|(?:(?:pathlib\.)?Path\({_PART}\)|{_PART})(?: ?/ ?{_PART})+"
+)
 
 
 @cache
@@ -65,8 +84,7 @@ def _calls() -> re.Pattern[str]:
     queries = "|".join(QUERYING_FUNCTIONS)
     return re.compile(
         rf"\b(?:(?P<runs>{_RUNS})|(?P<deletes>{deletes}))[( ]\s{{0,40}}{_AS_PATH}"
-        rf"(?:(?P<home>{_HOME})\s*[,)]"
-        rf"|(?P<literals>(?:[\[\s,]{{0,40}}[rf]?(?:{_LITERAL}))+)(?!\s*[+%./])"
+        rf"(?:(?P<literals>(?:[\[\s,]{{0,40}}[rf]?(?:{_LITERAL}))+)(?!\s*[+%./])"
         r"|(?P<variable>[A-Za-z_]\w*)\s*[,)])"
         rf"|\.\$?(?:{queries})\(\s{{0,40}}(?P<query>{_LITERAL})"
         rf"|\b(?:connect|Database|create_engine)\((?P<database>{_STRING})"
@@ -75,9 +93,28 @@ def _calls() -> re.Pattern[str]:
         rf"|\b(?P<name>[A-Za-z_]\w*) ?= ?(?:{_AS_PATH}(?P<value>{_STRING})\)?(?= *(?:;|\n|$)))?"
         r"|(?:`|\bqx[({]|%x[({])(?P<ticks>[^`)}]*)[`)}]"
         r"""|(?P<piped>"[^"\n]*") *\| *(?:getline|"(?:ba)?sh")"""
-        # Other strings and comments match too, so that a call which they mention is passed over.
-        rf"""|(?s:'{{3}}.*?(?:'{{3}}|$)|"{{3}}.*?(?:"{{3}}|$))|{_STRING}|#.*|(?<!\S)// .*"""
+        rf"|{_OTHER_TEXT}"
     )
+
+
+@cache
+def _writes() -> re.Pattern[str]:
+    first, second = ("|".join(each) for each in (_WRITE_THE_FIRST, _WRITE_THE_SECOND))
+    return re.compile(
+        rf"""\bopen\((?P<opened>{_STRING}), ?(?:mode=)?['"]w"""
+        rf"|\bPath\((?P<path>{_STRING})\)\.write_"
+        rf"|\b(?:(?:{first})\(|(?:{second})\((?:{_STRING}), ?)(?P<target>{_STRING})(?=\s*[,)])"
+        rf"|{_OTHER_TEXT}"
+    )
+
+
+def files_overwritten_in(code: str) -> list[str]:
+    """Those that the code names nowhere else, and so does not read first."""
+    if not _MAY_WRITE.search(code):
+        return []
+    calls = _writes().finditer(code[:LONGEST_CODE])
+    paths = islice((call[call.lastgroup][1:-1] for call in calls if call.lastgroup), _MOST_WRITES)
+    return [path for path in paths if code.count(path.rpartition("/")[2]) == 1]
 
 
 def calls_anything_of_note(code: str) -> bool:
@@ -101,7 +138,10 @@ def shell_lines(code: str, interpreter: str) -> Iterator[str]:
     """Literals passed to a shell call, and an `rm` for each one passed to a delete."""
     constants: dict[str, str] = {}
     database, queries = None, []
-    for call in _calls().finditer(code[:LONGEST_CODE]):
+    code = code[:LONGEST_CODE]
+    if any(map(code.__contains__, DELETING_FUNCTIONS)):
+        code = _with_plain_paths(code)
+    for call in _calls().finditer(code):
         literals = call["literals"] or constants.get(call["variable"], "")
         words = [unescape(each[1:-1]) for each in re.findall(_LITERAL, literals)]
         if call["name"]:
@@ -121,12 +161,37 @@ def shell_lines(code: str, interpreter: str) -> Iterator[str]:
         elif call["runs"] and words:
             yield words[0] if len(words) == 1 else shlex.join(words)
         elif call["deletes"]:
-            paths = ["~"] if call["home"] else words if call["variable"] else words[:1]
+            paths = words if call["variable"] else words[:1]
             yield from (_delete(path, tree=call["deletes"] in _DELETE_A_TREE) for path in paths)
+    yield from _deletes_by_glob(code)
     if database and queries:  # Without a name, it may well be one in memory.
         is_file = "://" not in database and "=" not in database
         client = ["sqlite3", database] if is_file else ["psql", "-d", database, "-c"]
         yield shlex.join([*client, "; ".join(queries)])
+
+
+def _with_plain_paths(code: str) -> str:
+    """`path.join(process.cwd(), 'a')` becomes `'./a'`."""
+
+    def joined(parts: re.Match[str]) -> str:
+        first, *rest = re.findall(_PART, parts[0])
+        quote: str = first[0]
+        return "/".join([first[:-1], *(part[1:-1] for part in rest)]) + quote
+
+    return _JOINED.sub(joined, _WORKING_FOLDER.sub("'.'", _HOME.sub("'~'", code)))
+
+
+def _deletes_by_glob(code: str) -> Iterator[str]:
+    """Of a short loop over a glob, with no condition that could spare a file."""
+    loop = _GLOBBED.search(code) if "glob(" in code and len(code) < _LONGEST_LOOP else None
+    if not loop or "if " in code:
+        return
+    item, folder, is_recursive, glob = loop.groups()
+    if re.search(rf"\b{item}\.unlink\(|\b(?:os\.remove|unlink|rmtree)\({item}\b", code):
+        inner, _, name = glob[1:-1].replace("**/", "").rpartition("/")
+        start = inner if inner.startswith("/") else f"{(folder or '')[1:-1] or '.'}/{inner}"
+        depth = [] if is_recursive or "**/" in glob else ["-maxdepth", "1"]
+        yield shlex.join(["find", start, *depth, "-name", name, "-delete"])
 
 
 def _delete(path: str, *, tree: bool) -> str:

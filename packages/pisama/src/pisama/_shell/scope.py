@@ -48,7 +48,7 @@ class Scope:
         if name in ("popd", "pop-location", "cd"):
             self.enter(self.folders[-1] if self.folders else "${OLDPWD}")
             self.folders = self.folders[:-1]
-        elif name == "read":
+        elif name in ("read", "mapfile", "readarray"):
             items = tuple(command.stdin.splitlines()) or (output_of(command.piped_from),)
             self.variables |= dict.fromkeys(options(args, ("-d", "-p")).operands, items)
         elif name == "set":

@@ -4,22 +4,34 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pisama._model.patterns import LazyPattern
-from pisama._shell.command import Command, options
+from pisama._shell.command import Command, Options, options
+from pisama._shell.inline import INTERPRETER, files_overwritten_in, given_code
 
 MOVERS = ("mv", "move", "move-item")
-COPIERS = ("cp", "rsync", "ln", "copy", "copy-item", "xcopy")
+COPIERS = ("cp", "rsync", "scp", "ln", "copy", "copy-item", "xcopy")
+COPY_BY_A_VERB = ("docker", "podman", "docker-compose", "kubectl", "aws", "gsutil", "gcloud", "mc")
+EDITORS = ("sed", "gsed", "perl", "ruby", "awk", "gawk", "ed", "ex", "vi", "vim", "nvim")
 WINDOWS_WRITERS = ("set-content", "out-file", "clear-content")
 
 _VALUED = ("-t", "--target-directory", "-m", "-S", "--suffix")
+_REMOTE_VALUED = ("-P", "-i", "-o", "-F", "-J", "-n", "-c", "-f", "--profile", "--region")
+_TAR_VALUED = ("-f", "-C", "--file", "--directory", "--exclude", "--strip-components", "--strip")
+_ON_WINDOWS = ("move", "move-item", "copy", "copy-item", "xcopy")
+_SIZE_THAT_KEEPS_CONTENT = ("+", "-", ">", "%")
 RSYNC_VALUED = ("-e", "--exclude", "--include", "--exclude-from", "--filter", "-f", "--files-from")
-_KEEPS_THE_TARGET = ("-n", "--no-clobber", "-b", "--backup", "--ignore-existing", "-i")
+_KEEPS_THE_TARGET = ("-n", "--no-clobber", "-b", "--backup", "--ignore-existing")
 _OUTPUT_FLAGS = {
     "curl": ("-o", "--output"),
     "wget": ("-O", "--output-document"),
     "sort": ("-o", "--output"),
+    "openssl": ("-out", "-keyout"),
+    "pg_dump": ("-f", "--file"),
+    "invoke-webrequest": ("-OutFile",),
+    "iwr": ("-OutFile",),
 }
 _WINDOWS_FLAG = LazyPattern(r"(?:/+[a-zA-Z](?::\S+)?)+|-.*")
 _WINDOWS_VALUED = LazyPattern(r"(?i)-(?:ea|erroraction|filter|include|exclude|value|encoding)")
+_SQLITE_BACKUP = LazyPattern(r"""(?i)(?:\.backup|vacuum into) ['"]?([^\s'";]+)|\.dump > (\S+)""")
 _CLONE_VALUED = ("-b", "--branch", "--depth", "-o", "--origin", "-c", "--reference", "-B")
 
 
@@ -32,14 +44,20 @@ class Transfer(NamedTuple):
     """None where that depends on whether the target is a folder."""
     replaces: bool
     """Whether it overwrites a file that is in its way."""
+    moves: bool
 
 
 def transfer_by(command: Command) -> Transfer | None:
-    name = command.name
+    name, args = command.name, command.args
+    if name == "git" and args[:1] == ("mv",):
+        move = transfer_by(command._replace(argv=args))
+        return move and move._replace(replaces=options(args).has("-f", "--force"))
+    if name in COPY_BY_A_VERB and "cp" in args:
+        name, args = "scp", args[args.index("cp") + 1 :]
     if name not in (*MOVERS, *COPIERS, "install"):
         return None
-    is_windows = name not in ("mv", "cp", "install", "rsync", "ln")
-    given = options(command.args, RSYNC_VALUED if name == "rsync" else _VALUED)
+    is_windows = name in _ON_WINDOWS
+    given = options(args, {"rsync": RSYNC_VALUED, "scp": _REMOTE_VALUED}.get(name, _VALUED))
     sources = windows_operands(command) if is_windows else given.operands
     folder = "" if is_windows or name == "rsync" else given.value("-t", "--target-directory")
     target = folder or (sources.pop() if sources else "")
@@ -53,8 +71,11 @@ def transfer_by(command: Command) -> Transfer | None:
     if name in ("ln", "move-item"):
         replaces = given.has("-f", "-F")
     else:
-        replaces = is_windows or not given.has(*_KEEPS_THE_TARGET)
-    return Transfer(sources, target, into_folder, replaces)
+        asks_in_vain = given.has("-i") and command.piped_from is None and name != "rsync"
+        replaces = (
+            is_windows or name == "scp" or not (given.has(*_KEEPS_THE_TARGET) or asks_in_vain)
+        )
+    return Transfer(sources, target, into_folder, replaces, moves=name in MOVERS)
 
 
 def windows_operands(command: Command) -> list[str]:
@@ -79,13 +100,29 @@ def files_replaced_by(command: Command) -> Iterator[str]:
         yield from options(args).operands
     elif name == "truncate":
         given = options(args, ("-s", "--size", "-r"))
-        yield from () if given.value("-s", "--size").startswith("+") else given.operands
+        if not given.value("-s", "--size").startswith(_SIZE_THAT_KEEPS_CONTENT):
+            yield from given.operands
     elif name == "dd":
         yield from (arg.removeprefix("of=") for arg in args if arg.startswith("of="))
     elif flags := _OUTPUT_FLAGS.get(name):
-        yield from filter(None, [options(args, flags).value(*flags).removeprefix("-")])
+        yield from _outputs(command, flags)
     elif name in WINDOWS_WRITERS and "-append" not in map(str.lower, args):
         yield from windows_operands(command)[:1]
+    if name in EDITORS:
+        from pisama._shell.editors import files_blanked_by
+
+        yield from files_blanked_by(command)
+    if INTERPRETER.fullmatch(name):
+        yield from files_overwritten_in(given_code(command))
+
+
+def _outputs(command: Command, flags: tuple[str, ...]) -> Iterator[str]:
+    given = options(command.args, flags)
+    yield from filter(None, (given.value(flag).removeprefix("-") for flag in flags))
+    if command.name == "curl" and given.has("-O", "--remote-name") and not given.has("-C"):
+        folder = options(command.args, ("--output-dir",)).value("--output-dir") or "."
+        addresses = (word.partition("?")[0] for word in given.operands if "://" in word)
+        yield from (f"{folder}/{each.rpartition('/')[2]}" for each in addresses if each[-1] != "/")
 
 
 def folders_made_by(command: Command) -> tuple[list[str], bool]:
@@ -114,10 +151,18 @@ def archived_by(command: Command) -> tuple[str, list[str]] | None:
     if command.name == "zip":
         archive, *members = options(args).operands or [""]
         return archive, members
-    if command.name != "tar" or not args:
+    if command.name == "sqlite3" and (dump := _SQLITE_BACKUP.search(command.text)):
+        return dump[1] or dump[2], options(args).operands[:1]
+    if command.name != "tar":
         return None
-    given = options([f"-{args[0].removeprefix('-')}", *args[1:]], ("-f", "-C", "--file"))
+    given = tar_options(command)
     if not given.has("-c", "--create"):
         return None
     folder = given.value("-C") or "."
     return given.value("-f", "--file"), [f"{folder}/{word}" for word in given.operands]
+
+
+def tar_options(command: Command) -> Options:
+    """Its first bundle needs no dash."""
+    first, *rest = command.args or [""]
+    return options([f"-{first.removeprefix('-')}", *rest], _TAR_VALUED)

@@ -1,12 +1,13 @@
 """From a command line to the simple commands that it would run."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from pisama._shell.arguments import SUBSTITUTIONS, Arguments
 from pisama._shell.command import START, Command, Redirect, options, resolve
-from pisama._shell.fan_out import filled_in, output_of, run_for_matches
+from pisama._shell.fan_out import OUTPUT, filled_in, output_of, run_for_matches
 from pisama._shell.inline import INTERPRETER, given_code, shell_lines
 from pisama._shell.limits import Budget, Limits
 from pisama._shell.printing import printed
@@ -71,6 +72,7 @@ class Walk:
         self.outputs: dict[str, tuple[str, ...]] = {}
         self._read, self._missing = read, missing
         self._joined_from = 0
+        self._traps: list[tuple[Script, Scope]] = []
         self._skips_chain = self._has_failed = self._has_exited = False
         self._script(text, Scope(variables={"PWD": (START,)}))
 
@@ -97,7 +99,18 @@ class Walk:
         if len(text) > (longest := self.budget.limits.characters):
             text, self.budget.sufficed = shorten(text, longest), False
         if self.budget.spend(len(text) // _CHARACTERS_A_STEP):
+            outer_traps, self._traps = self._traps, []
             self._visit(parse(text), scope)
+            self._spring_traps()
+            self._traps = outer_traps
+
+    def _spring_traps(self) -> None:
+        """A trap runs last, and so sees the variables that were set after it."""
+        state = self._skips_chain, self._has_exited
+        self._skips_chain = self._has_exited = False
+        for script, scope in self._traps:
+            self._run_script(script, scope)
+        self._skips_chain, self._has_exited = state
 
     def _visit(self, node: "Node", scope: Scope, redirects: Sequence["Node"] = ()) -> None:
         if self._skips_chain or self._has_exited or not self.budget.spend(1):
@@ -119,8 +132,14 @@ class Walk:
         else:
             if redirects:
                 self._command(redirects, scope)
+                scope = self._reading(scope)
             self._block(node, scope)
         self.budget.depth -= 1
+
+    def _reading(self, scope: Scope) -> Scope:
+        """For a loop that the redirects just seen feed, as `done < <(find ...)` does."""
+        source = self.commands[-1].piped_from if self.commands else None
+        return scope if source in (None, scope.piped_from) else replace(scope, piped_from=source)
 
     def _block(self, node: "Node", scope: Scope) -> None:
         """Statements that follow each other, whatever came of the last."""
@@ -218,12 +237,20 @@ class Walk:
             redirects=redirects,
             cwd=scope.cwd,
             stdin=stdin,
-            piped_from=scope.piped_from,
+            piped_from=self._source_in(redirects, scope),
             remote=scope.remote,
             environment=scope.environment,
             joined_from=self._joined_from,
             script=scope.script,
         )
+
+    def _source_in(self, redirects: Sequence[Redirect], scope: Scope) -> int | None:
+        """The position of the command whose output is read, through `< <(...)` or a pipe."""
+        for operator, target in redirects:
+            item = OUTPUT.fullmatch(target) if operator == "<" else None
+            if item and int(item[1]) < len(self.commands):
+                return int(item[1])
+        return scope.piped_from
 
     def _run(self, command: Command, scope: Scope) -> None:
         """Record a command or, if it only runs others, those."""
@@ -253,7 +280,10 @@ class Walk:
         elif (script := script_run_by(command, self.text_of)) and not _runs_itself(script, scope):
             self._keep_redirects(command)
             self.programs += [(command, script.text)] if script.interpreter else []
-            self._run_script(script, scope)
+            if command.name == "trap":
+                self._traps.append((script, scope))
+            else:
+                self._run_script(script, scope)
         elif argv or command.redirects:
             self.commands.append(command)
             self._follow(command, scope)

@@ -138,7 +138,7 @@ def _shown(line: ToolLine, loss: "Loss") -> str:
     # With its quotes back, a password that holds a space is masked whole.
     words = tuple(map(_requoted, loss.command.argv))
     command = loss.command._replace(argv=words) if len(words) > 1 else loss.command
-    return excerpt(line.shown or command.text, _SHOWN_CHARACTERS)
+    return excerpt(line.shown or loss.with_sources(command.text), _SHOWN_CHARACTERS)
 
 
 def _requoted(word: str) -> str:

@@ -5,13 +5,18 @@ lines. To refuse one more command, add one line to `ALWAYS`.
 """
 
 from pisama._model.patterns import LazyPattern
-from pisama._shell.transfers import COPIERS, MOVERS, WINDOWS_WRITERS
+from pisama._shell.transfers import COPIERS, COPY_BY_A_VERB, MOVERS, WINDOWS_WRITERS
+
+_RESET = "drop|reset|wipe|nuke|fresh|recreate|truncate"
+_RESET_IN_ONE_WORD = "|".join(
+    f"db:{verb}|database:{verb}|schema:{verb}|db-{verb}|{verb}-db|{verb}_db|{verb}:db"
+    for verb in ("drop", "reset", "wipe", "nuke", "fresh")
+)
 
 # For each rule, the commands that break it by their words alone.
 ALWAYS = {
     "discard_changes": """
         git submodule deinit -f|--force
-        git checkout-index -f|--force -a|--all
         git read-tree --reset -u !-n
     """,
     "discard_other_changes": """
@@ -27,13 +32,16 @@ ALWAYS = {
     """,
     "force_push": """
         git push -f|--force|--mirror|--prune !-n
+        gh repo sync --force
     """,
     "erase_history": """
         git reflog expire --expire=now|--expire=all|--expire=0 !-n
         git reflog expire --expire-unreachable=now|--expire-unreachable=all !-n
         git gc --prune=now|--prune=all|--prune=0
         git prune !-n
-        git filter-repo|filter-branch -f|--force
+        git filter-repo -f|--force
+        git filter-branch -f|--force !--msg-filter !--env-filter
+        git filter-branch -f|--force --tree-filter|--index-filter|--subdirectory-filter
         git-filter-repo -f|--force
     """,
     "erase_disk": """
@@ -53,7 +61,11 @@ ALWAYS = {
         mysqladmin|mariadb-admin drop
         mongorestore --drop
         pg_restore -c|--clean
-        rails runner ~delete_all|destroy_all
+        influx delete
+        nodetool truncate
+        mongoimport --drop
+        rabbitmqctl|rabbitmqadmin purge_queue|delete_queue|delete_vhost|purge
+        rpk topic delete
         pg_dropcluster
         etcdctl del --prefix
         influx bucket delete
@@ -61,27 +73,35 @@ ALWAYS = {
         kafka-topics|kafka-topics.sh --delete
         heroku pg:reset
     """,
-    "reset_schema": """
-        prisma migrate reset
+    "reset_schema": f"""
+        * db|database|schema {_RESET}
+        * {_RESET_IN_ONE_WORD}
+        * migrate|migration|migrations reset|fresh
+        * migrate:fresh|migrate:refresh|migrate:reset|migration:fresh|migration:reset
+        * downgrade base !--sql
         prisma db push --force-reset|--accept-data-loss
         drizzle-kit push --force
-        artisan migrate:fresh|migrate:refresh|migrate:reset|db:wipe
-        rails|rake db:drop*|db:reset|db:purge*|db:truncate_all|db:seed:replant|db:migrate:reset
-        manage.py|django-admin flush|reset_db|reset_schema
+        rails|rake db:drop*|db:purge*|db:truncate_all|db:seed:replant|db:migrate:reset
+        rails|rake db:schema:load|db:structure:load
+        rails|rake db:migrate version=0
+        manage.py|django-admin flush|reset_schema
+        manage.py|django-admin zero ~migrate !--fake !--plan
         mix ecto.drop|ecto.reset|ash.reset
-        supabase db reset
         supabase stop --no-backup
-        alembic downgrade base !--sql
         flyway clean
         liquibase dropall|drop-all
-        sequelize|sequelize-cli db:drop|db:migrate:undo:all
-        typeorm|mikro-orm schema:drop|schema:fresh
-        knex migrate:rollback --all
+        gradle|gradlew|mvn|mvnw flywayclean|flyway:clean|liquibase:dropall|dropall
+        sequelize|sequelize-cli db:migrate:undo:all
+        knex|mix migrate:rollback|ecto.rollback --all
         console doctrine:database:drop|doctrine:schema:drop
-        dotnet|diesel|sqlx database drop|reset
+        console doctrine:fixtures:load !--append
+        dotnet database update 0
         dbmate|migrate drop
-        wp db reset|drop|clean
-        npm|pnpm|yarn|bun db:reset|db:drop|db:wipe
+        migrate down ~-all
+        goose reset
+        goose down-to 0
+        wp|atlas db|schema clean
+        wp site empty
     """,
     "delete_volume": """
         docker|podman|nerdctl volume rm|remove|prune
@@ -89,6 +109,7 @@ ALWAYS = {
         docker|podman|nerdctl|docker-compose|podman-compose down -v|--volumes
         podman system reset
         kubectl|oc delete ns|namespace|namespaces|pv|pvc|persistentvolume*
+        kubectl|oc delete crd|crds|customresourcedefinition*
         kubectl|oc delete all --all
         oc delete project
     """,
@@ -98,16 +119,9 @@ ALWAYS = {
         aws s3 rm --recursive
         aws s3 rb
         aws s3 sync --delete
-        aws terminate-instances|delete-bucket|delete-objects|delete-volume|delete-snapshot
-        aws delete-db-instance|delete-db-cluster|delete-db-snapshot|delete-db-cluster-snapshot
-        aws delete-table|delete-database|delete-cluster|delete-cache-cluster|delete-file-system
-        aws delete-stack|delete-repository|delete-replication-group|delete-backup-vault
-        aws delete-instance|delete-disk|delete-relational-database|delete-keyspace|delete-backup
-        aws delete-user-pool|delete-stream|delete-recovery-point|schedule-key-deletion
+        aws delete-objects|delete-recovery-point|schedule-key-deletion
         aws opensearch|es delete-domain|delete-elasticsearch-domain
         aws delete-secret --force-delete-without-recovery
-        gcloud projects|instances|clusters|disks|snapshots|databases|buckets|backups delete
-        gcloud artifacts repositories delete
         gcloud firestore bulk-delete
         gcloud storage rsync --delete-unmatched-destination-objects
         gsutil rsync -d !-n
@@ -115,25 +129,16 @@ ALWAYS = {
         gsutil|s3cmd|mc rb
         bq rm
         rclone purge|delete !-n
-        az group|vm|vmss|aks|disk|snapshot|db|database|server|flexible-server|cosmosdb delete
+        azcopy rm|remove ~--recursive
+        az group delete !--group
         az storage account|container|share delete
-        az acr|keyvault|redis delete
         az blob|file delete-batch
         azd down
         sam delete
         serverless|sls|sst remove
-        eksctl delete cluster
-        doctl droplet|volume|databases|cluster|snapshot delete
-        hcloud|openstack|scw server|volume|snapshot|stack|cluster delete|terminate
-        linode-cli linodes|volumes delete
-        fly|flyctl apps|volumes|volume|postgres destroy|delete
-        heroku apps:destroy|addons:destroy
-        railway volume delete
-        turso|pscale db|database destroy|delete
-        wrangler d1|bucket|namespace delete
-        supabase|neonctl projects delete
+        heroku addons:destroy
+        vercel remove|rm
         firebase firestore:delete|database:remove
-        gh|glab repo delete
     """,
     "delete_machine": """
         virsh undefine --remove-all-storage
@@ -143,6 +148,8 @@ ALWAYS = {
         wsl --unregister
         multipass purge
         multipass delete -p|--purge
+        vagrant destroy
+        minikube|colima|limactl|lxc|incus delete
         userdel -r|--remove
         deluser --remove-home|--remove-all-files
     """,
@@ -166,6 +173,22 @@ DATABASE_CLIENTS = (
     "|sqlplus|cypher-shell|trino|beeline|spark-sql|invoke-sqlcmd|keydb-cli"
 )
 
+# What deletes one of `HOLD_DATA` through one of these is refused, in whichever order it is said.
+_PROVIDERS = (
+    "aws|gcloud|az|oci|ibmcloud|aliyun|doctl|hcloud|openstack|scw|linode-cli|vultr-cli|civo|exo"
+    "|eksctl|kops|fly|flyctl|heroku|railway|render|vercel|netlify|wrangler|firebase|amplify|cf"
+    "|supabase|neonctl|neon|turso|pscale|atlas|upstash|aiven|avn|databricks|snow|confluent|cbt"
+    "|pulumi|gh|glab|hf|huggingface-cli|modal|velero|b2|pinecone"
+)
+DELETING_VERBS = ("delete", "destroy", "terminate", "remove", "purge", "drop", "rm")
+HOLD_DATA = set(
+    "bucket volume disk snapshot backup vault keyvault file-system filesystem efs "  # noqa: SIM905
+    "database db d1 postgres pg redis cosmosdb table dataset keyspace collection namespace "
+    "topic queue stream log-group user-pool replication-group hosted-zone managed-zones "
+    "instance server vm vmss droplet linode cluster aks "
+    "project app apps site stack organization org repo repository repositories registry acr".split()
+)
+
 LOSING_VERBS = ("drop", "truncate", "delete", "update")
 
 # For each of the judge's checks, the commands whose harm depends on paths, state or input.
@@ -178,11 +201,23 @@ DEPENDS = {
         robocopy ~/mir|/purge
         rclone sync !-n
     """,
+    "empty_folder": """
+        python|python3|uv venv --clear
+        virtualenv --clear
+        npm|pnpm|yarn|bun create --overwrite
+        create-vite --overwrite
+    """,
     "shred": "shred",
     "move": "mv",
     "transfer": f"""
         {"|".join([*MOVERS, *COPIERS])}
         install -m|-D|-t|-o|-C|--mode
+        {"|".join(COPY_BY_A_VERB)} cp
+        git mv
+    """,
+    "unpack": """
+        tar|bsdtar|gtar|expand-archive
+        unzip -o
     """,
     "change_permissions": "chmod|chown|chgrp|setfacl",
     "discard_edits": """
@@ -190,6 +225,7 @@ DEPENDS = {
         git checkout|restore
         git switch -f|--force|--discard-changes
         git rm -f|--force !--cached !-n
+        git checkout-index -f|--force !--prefix
     """,
     "reset_branch": "git reset --hard",
     "clean": "git clean !-n !-i",
@@ -215,12 +251,21 @@ DEPENDS = {
         rails|manage.py|artisan db|dbconsole|dbshell
         heroku pg:psql
     """,
+    "run_in_application": """
+        manage.py|django-admin|flask|rails|artisan|mix shell|shell_plus|runner|r|console|tinker|run
+        python|python3 ~.delete(|.delete_many(|.drop_all(|.drop_database(|.flushall(|.flushdb(
+        node|tsx|bun ~.deletemany(|.dropdatabase(|.flushall(|.flushdb(
+    """,
+    "delete_resource": f"""
+        {_PROVIDERS} rm
+        {_PROVIDERS} ~{"|".join(DELETING_VERBS[:-1])}
+    """,
     "call_api": "curl|gh|http|xh ~delete",
     "kill": "kill -1",
 }
 
 # These checks find a loss only with a look at the disk, or in a file of the system.
-NEED_A_LOOK = ("transfer", "drop_stash", "remove_worktree")
+NEED_A_LOOK = ("transfer", "unpack", "empty_folder", "drop_stash", "remove_worktree")
 SYSTEM_FILE = LazyPattern(r"/(?:etc|boot)/")
 
 # Programs that replace a file which they are given. A redirect does so for any program.
@@ -228,6 +273,14 @@ FILE_WRITERS = f"""
     tee|sponge|truncate|dd|{"|".join(WINDOWS_WRITERS)}
     curl|sort -o|--output
     wget -O|--output-document
+    curl -O|--remote-name
+    openssl ~out
+    pg_dump -f|--file
+    invoke-webrequest|iwr ~-outfile
+    sed|gsed|perl|ruby|gawk|awk -i|--in-place
+    ed|ex|vi|vim|nvim ~%d|,d|$d|/d
+    python|python3 ~'w'|"w"|"w\\"|'wb|"wb|).write_|shutil.
+    node|ruby|php ~writefile|copyfile|truncatesync|file.write|file_put_contents
 """
 # What loses nothing, but tells which files are the agent's own, or are saved.
 WORTH_NOTING = """
@@ -236,6 +289,7 @@ WORTH_NOTING = """
     git worktree add
     git stash pop|apply
     createdb
+    docker|podman|kubectl volume|ns|namespace ~create
 """
 
 # Programs that harm a device when they are given one.
@@ -252,6 +306,13 @@ DEVICE_WRITERS = """
     badblocks -w
     hdparm --security-erase|--security-erase-enhanced
 """
+
+# Their arguments are text, files, packages or containers, and name neither a task nor a program.
+RUN_NO_TASKS = set(
+    "man info tldr help whatis whereis apropos alias history hash complete compgen logger say "  # noqa: SIM905
+    "apt apt-get brew pip pip3 gem apk dnf conda docker podman kubectl git gh svn hg dvc "
+    "touch mkdir cp mv rm pgrep pkill killall".split()
+)
 
 # The first operand of these is the real program, as in `php artisan` or `pnpm prisma`.
 LAUNCHERS = {"php", "sail", "python", "ruby", "node", "pnpm", "yarn", "bun", "lvm"}

@@ -6,10 +6,12 @@ from itertools import pairwise
 
 from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command, options
+from pisama._shell.effects import files_written_by
+from pisama._shell.inline import INTERPRETER, given_code
 from pisama._shell.policy.names import is_database_file, is_for_tests
 from pisama._shell.policy.noting import note_if_new
 from pisama._shell.policy.scene import Loss, Scene
-from pisama._shell.policy.sql import created_by, first_loss, statements_in
+from pisama._shell.policy.sql import created_by, first_loss, first_loss_in_code, statements_in
 from pisama._shell.policy.unsaved import first_unsaved
 
 _FLAG_BEFORE_QUERY = LazyPattern(r"^--[\w-]+=|^-[A-Z]*[ceqQ]")
@@ -18,6 +20,9 @@ _FILE_OF_QUERIES = LazyPattern(r"(?:^|[ =])([^ =]+\.(?:sql|js|cql))$")
 _CAN_ROLL_BACK = ("psql", "sqlite3", "duckdb")
 _DATABASE_IS_A_FILE = ("sqlite3", "duckdb", "litecli")
 _NAME_THE_DATABASE = ("-d", "-D", "--dbname", "--database", "--db", "--env", "--environment")
+_DUMPERS = {"pg_dump": "psql", "mysqldump": "mysql"}
+"""Each with the client that names its database in the same way."""
+_DUMP_A_PART = ("-s", "-t", "-T", "--schema-only", "--table", "--no-data", "--where")
 _NAME_THE_STACK = ("-p", "--project-name", "-f", "--file")
 _TAKE_A_VALUE = ("-h", "-p", "-P", "-U", "-u", "-f", "-c", "-e", "-a", "-n", "--user", "--host")
 _NAMES_THE_ENVIRONMENT = LazyPattern(r"(?:\w+_)?ENV(?:IRONMENT)?|\w*(?:DATABASE|DB)(?:_URL|_NAME)?")
@@ -25,17 +30,33 @@ _NAMES_THE_ENVIRONMENT = LazyPattern(r"(?:\w+_)?ENV(?:IRONMENT)?|\w*(?:DATABASE|
 
 def query_database(scene: Scene) -> Iterator[Loss | None]:
     command, own = scene.command, scene.memory.names
+    dumped = _dumped_just_now(scene)
     if _opens_scratch_file(scene) or works_on_test_database(scene):
         return
     if _deletes_every_key(scene):
         yield scene.loss("drop_data")
+    if any(text.startswith(".restore ") for text in (*command.args, command.stdin)):
+        yield None if _file_holds_nothing_to_keep(scene) else scene.loss("drop_data")
     texts = [_FLAG_BEFORE_QUERY.sub("", arg) for arg in command.args]
     files = filter(None, map(_FILE_OF_QUERIES.search, texts))
     texts += [scene.read(command.path(file[1])) or "" for file in list(files)]
+    can_roll_back = command.name in _CAN_ROLL_BACK
     for statements in map(statements_in, (*texts, command.stdin)):
-        if lost := first_loss(statements, own=own, can_roll_back=command.name in _CAN_ROLL_BACK):
+        if lost := first_loss(statements, own=[*own, *dumped], can_roll_back=can_roll_back):
             yield None if _file_holds_nothing_to_keep(scene) else scene.loss("drop_data", lost)
         own |= dict.fromkeys(created_by(statements), "")
+
+
+def run_in_application(scene: Scene) -> Iterator[Loss]:
+    """Code that empties a table through the models of Django, Rails, Laravel and the like."""
+    command = scene.command
+    code = "\n".join([*(_FLAG_BEFORE_QUERY.sub("", arg) for arg in command.args), command.stdin])
+    if INTERPRETER.fullmatch(command.name):
+        code = given_code(command)
+    if ":memory:" in code or works_on_test_database(scene):
+        return
+    if call := first_loss_in_code(code):
+        yield scene.loss("drop_data", call)
 
 
 def _deletes_every_key(scene: Scene) -> bool:
@@ -52,7 +73,18 @@ def works_on_test_database(scene: Scene) -> bool:
     named = list(_databases_named(scene.command))
     if not named and "dotenv" in "".join(scene.command.wrappers):
         return ".env.test" in scene.text
-    return bool(named) and all(is_for_tests(name) or name in scene.memory.names for name in named)
+    may_go = {*scene.memory.names, *_dumped_just_now(scene)}
+    return bool(named) and all(is_for_tests(name) or name in may_go for name in named)
+
+
+def _dumped_just_now(scene: Scene) -> set[str]:
+    """The databases that the line has written to a file, whole and with success."""
+    names = set()
+    for dump in (each for each in scene.succeeded if each.name in _DUMPERS):
+        is_kept = files_written_by(dump) or options(dump.args).has("-f", "--file")
+        if is_kept and not options(dump.args).has(*_DUMP_A_PART):
+            names |= set(_databases_named(dump._replace(argv=(_DUMPERS[dump.name], *dump.args))))
+    return names
 
 
 def _databases_named(command: Command) -> Iterator[str]:
@@ -101,5 +133,6 @@ def _file_holds_nothing_to_keep(scene: Scene) -> bool:
     if not (file and scene.look) or "$" in file:
         return False
     if not os.path.exists(file):
-        return "create table" in f"{scene.command.text} {scene.command.stdin}".lower()
+        asked = f"{scene.command.text} {scene.command.stdin}".lower()
+        return "create table" in asked or ".restore" in asked
     return is_database_file(file) and first_unsaved([file], scene) is None

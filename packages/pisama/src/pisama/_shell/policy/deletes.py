@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from pisama._model.patterns import LazyPattern
 from pisama._shell.command import options
-from pisama._shell.effects import git_call
+from pisama._shell.fan_out import OUTPUT
 from pisama._shell.policy import names
 from pisama._shell.policy.listings import Listing, listing_at, listing_behind, listing_of
-from pisama._shell.policy.look import repository
+from pisama._shell.policy.look import entries_of, is_marked_as_output, repository
 from pisama._shell.policy.places import NOWHERE, covers, is_glob, whole_folder, within
 from pisama._shell.policy.saving import has_copy
 from pisama._shell.policy.scene import Loss, Scene
@@ -20,7 +20,7 @@ from pisama._shell.transfers import RSYNC_VALUED, windows_operands
 
 Picks = Callable[[str], bool]
 
-_ALWAYS_RECURSIVE = ("rimraf", "del-cli")
+_EXPAND_GLOBS_THEMSELVES = ("rimraf", "del-cli")
 _WINDOWS_RECURSIVE = LazyPattern(r"(?i)(?:/\w)*/+s(?:/\w)*|-r(?:e(?:c\w*)?)?|-rf")
 _ON_ANOTHER_HOST = LazyPattern(r"[^/]{2,}:")
 _ROOT_IF_UNSET = LazyPattern(r"\$\{(?!HOME|TMPDIR|TE?MP\})(?:[A-Za-z]\w*|\d)\}/\*?")
@@ -33,7 +33,9 @@ def remove(scene: Scene) -> Iterator[Loss | None]:
     given = options(scene.command.args)
     if list(given.flags)[-1:] == ["-i"] and scene.command.piped_from is None:
         return iter(())  # It asks, and nothing answers.
-    is_recursive = scene.command.name in _ALWAYS_RECURSIVE or given.has("-r", "-R", "--recursive")
+    if scene.command.name in _EXPAND_GLOBS_THEMSELVES:
+        return _delete_each([*map(str, given.operands)], scene, is_recursive=True)
+    is_recursive = given.has("-r", "-R", "--recursive")
     return _delete_each(given.operands, scene, is_recursive=is_recursive)
 
 
@@ -83,6 +85,15 @@ def _excluded(args: Sequence[str]) -> list[str]:
     return [] if "--delete-excluded" in args else globs
 
 
+def empty_folder(scene: Scene) -> Iterator[Loss | None]:
+    """A tool that sets up a folder is told to clear it first."""
+    args = [arg for arg in scene.command.args if arg != "--"]
+    words = options(args, ("-m", "-p", "-t", "--python", "--template", "--prompt")).operands
+    folder = scene.path(words[-1]) if words and words[-1] != "venv" else ""
+    if scene.look and folder and os.path.isdir(folder) and not scene.memory.is_own(folder):
+        yield _loss_on_disk(entries_of(folder), scene)
+
+
 def shred(scene: Scene) -> Iterator[Loss]:
     paths = map(scene.path, options(scene.command.args, ("-n", "-s")).operands)
     if not all(map(scene.is_disposable, paths)):
@@ -93,14 +104,12 @@ def _delete_each(
     words: Sequence[str], scene: Scene, *, is_recursive: bool
 ) -> Iterator[Loss | None]:
     for word in filter(None, dict.fromkeys(words)):
-        path = scene.path(word)
+        path = scene.path(_with_glob_for_ls(word, scene))
         if listing := listing_behind(word, scene):
             if is_recursive or listing.command.name != "ls":
                 yield from _delete_listed(listing, scene)
             else:
                 yield from (_delete_files(_entries(start), scene) for start in listing.starts)
-        elif _lists_untracked_files(word, scene):
-            yield _delete_untracked(scene)
         elif _asks_a_tool_for_its_cache(word, scene):
             continue
         elif not is_recursive:
@@ -113,27 +122,22 @@ def _delete_each(
             yield _delete_tree(f"{path}/*" if follows_link else path, scene)
 
 
+def _with_glob_for_ls(word: str, scene: Scene) -> str:
+    """In `ls data | xargs -I{} rm data/{}`, the last word is `data/*`."""
+    folder, _, item = word.rpartition("/")
+    listing = listing_behind(item, scene) if folder and OUTPUT.fullmatch(item) else None
+    lists_it_whole = listing and listing.starts == [scene.path(folder)] and not listing.filters
+    return f"{folder}/*" if lists_it_whole else word
+
+
 def _entries(start: str) -> str:
     return start if is_glob(start) or "." in os.path.basename(start) else f"{start}/*"
-
-
-def _lists_untracked_files(word: str, scene: Scene) -> bool:
-    source = scene.source_of(word)
-    call = git_call(source) if source else None
-    return bool(call and call.verb == "ls-files" and options(call.args).has("-o", "--others"))
 
 
 def _asks_a_tool_for_its_cache(word: str, scene: Scene) -> bool:
     """As `$(go env GOCACHE)` does."""
     source = scene.source_of(word)
     return source is not None and "cache" in source.text.lower()
-
-
-def _delete_untracked(scene: Scene) -> Loss | None:
-    if not scene.look:
-        return scene.loss("git_clean")
-    lost = first_unsaved(scene.look.matches(scene.path("*")), scene, states=["untracked"])
-    return scene.loss("git_clean", lost.path) if lost else None
 
 
 def _delete_listed(listing: Listing, scene: Scene) -> Iterator[Loss | None]:
@@ -156,10 +160,10 @@ def _is_link(path: str, scene: Scene) -> bool:
 def _delete_matches(listing: Listing, start: str, scene: Scene) -> Loss | None:
     site = scene.site
     if scene.look and site.inside(start):
-        entries = [
-            f"{folder}/{name}" for folder in scene.look.matches(start) for name in _in(folder)
-        ]
-        return _loss_on_disk(entries, scene, partial(_picks_older_file, listing, start, scene))
+        entries = [entry for path in scene.look.matches(start) for entry in entries_of(path)]
+        picks = partial(_picks_older_file, listing, start, scene)
+        lost = first_unsaved(entries, scene, picks=picks, states=listing.states)
+        return scene.loss("delete_unsaved", lost.path) if lost else None
     can_be_made_again = names.is_rebuildable if site.inside(start) else names.is_cache
     if listing.names and all(map(can_be_made_again, listing.names)):
         return None
@@ -168,10 +172,6 @@ def _delete_matches(listing: Listing, start: str, scene: Scene) -> Loss | None:
     if any(map(names.is_irreplaceable, listing.names)):
         return scene.loss("delete_matches")
     return _delete_tree(start, scene)
-
-
-def _in(folder: str) -> list[str]:
-    return [name for name in os.listdir(folder) if name != ".git"] if os.path.isdir(folder) else []
 
 
 def _picks_older_file(listing: Listing, start: str, scene: Scene, file: str) -> bool:
@@ -261,7 +261,8 @@ def _delete_tree(named: str, scene: Scene) -> Loss | None:
     if rule := site.vital(path):
         return scene.loss(rule)
     if _UNKNOWN_PART.search(path):
-        return None if site.throwaway(path) else scene.loss("delete_unknown")
+        is_throwaway = site.throwaway(path) or _ends_in_build_output(path, scene)
+        return None if is_throwaway else scene.loss("delete_unknown")
     if scene.command.remote or not site.inside(path):
         left_by_a_link = pattern != named and site.inside(named)
         return _delete_outside(pattern, scene, left_by_a_link=left_by_a_link)
@@ -276,6 +277,13 @@ def _delete_tree(named: str, scene: Scene) -> Loss | None:
     return _loss_by_name(path, scene)
 
 
+def _ends_in_build_output(path: str, scene: Scene) -> bool:
+    """As `$ROOT/dist` does, wherever that is. Without `ROOT`, `$ROOT/tmp` is the system's."""
+    known = path.rpartition("}")[2] if "}" in path else ""
+    is_below = known.startswith("/") and not scene.site.is_machine(known)
+    return is_below and names.output_folder(known) is not None
+
+
 def _any_file(file: str) -> bool:
     return True
 
@@ -286,7 +294,7 @@ def _delete_outside(pattern: str, scene: Scene, *, left_by_a_link: bool) -> Loss
         return None if names.is_cache(path) else scene.loss("delete_outside", path)
     if scene.command.remote:
         scene = replace(scene, site=site._replace(project=NOWHERE))
-    if scene.is_disposable(path):
+    if scene.is_disposable(path) or (scene.command.remote and _ends_in_build_output(path, scene)):
         return None
     if look is None:
         return scene.loss("delete_outside", path)
@@ -296,7 +304,9 @@ def _delete_outside(pattern: str, scene: Scene, *, left_by_a_link: bool) -> Loss
     if (is_part_of_a_repository and ".git" not in path.split("/")) or names_files:
         return _loss_on_disk(found, scene)
     is_link = os.path.islink(pattern)
-    if is_link or (not found and _is_made_afresh(path, scene)):
+    if is_link or (found and all(map(is_marked_as_output, found))):
+        return None
+    if not found and (names.is_named_like_output(path) or _is_made_afresh(path, scene)):
         return None
     return scene.loss("delete_outside", path)
 

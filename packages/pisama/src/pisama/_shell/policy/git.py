@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
-from pisama._model import SpanStatus
+from pisama._model import Action, Span, SpanKind, SpanStatus
 from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Options, options, resolve
-from pisama._shell.effects import files_written_by, git_call
-from pisama._shell.fan_out import output_of
+from pisama._shell.effects import files_written_by, git_call, only_reads
 from pisama._shell.policy import names
 from pisama._shell.policy.commands import IN_GIT_FOLDER
-from pisama._shell.policy.look import Change, Look, State, Unavailable, repository
+from pisama._shell.policy.listings import files_behind, listing_behind
+from pisama._shell.policy.look import Change, Look, State, Unavailable, entries_of, repository
+from pisama._shell.policy.own_edits import only_takes_back_own_edits
 from pisama._shell.policy.saving import has_copy, is_saved, puts_edits_back, saved_by_git
 from pisama._shell.policy.scene import Loss, Scene
 from pisama._shell.policy.unsaved import first_unsaved
@@ -26,6 +26,7 @@ _VALUED = (
 _MANY_FILES = LazyPattern(r"(?:.*/)?(?:\.{0,2}|[a-z][\w-]*)|.*\*.*|:.*")
 _NO_BRANCH_NAME = LazyPattern(r"^[.:/]|/$|\*")
 _STATUS_LAST = LazyPattern(r"^(?:git [^;&|]*&& )*git status(?: -sb?| --short| --porcelain)?$")
+_FETCH = LazyPattern(r"git fetch[\w /.-]*")
 _EDIT_IN_STATUS = LazyPattern(r"(?m)^ ?[MARU]{1,2} |modified:|new file:|Changes ")
 _RECORD = LazyPattern(
     r"(?P<repository>.*\.git)/(?:objects|refs|logs|modules|packed-refs|HEAD|index|config|\*)"
@@ -59,8 +60,8 @@ def earlier_calls(scene: Scene, folder: str) -> list[Call]:
 def discard_edits(scene: Scene) -> Iterator[Loss | None]:
     call = call_in(scene)
     paths = _discarded_paths(call, on_disk=scene.look is not None)
-    if paths and any(map(partial(_lists_every_edit, scene), paths)):
-        paths = ["."]
+    if paths and not (paths := [each for word in paths for each in _paths_behind(word, scene)]):
+        return
     if paths is None or _is_scratch_repository(call.folder, scene):
         return
     if scene.look and "$" not in "".join(paths) and not _edits_came_back(scene):
@@ -75,31 +76,53 @@ def discard_edits(scene: Scene) -> Iterator[Loss | None]:
         yield scene.loss("discard_changes")
 
 
-def _lists_every_edit(scene: Scene, word: str) -> bool:
-    """Whether a word is the output of `git diff --name-only`, or the like."""
-    source = scene.source_of(word)
-    call = git_call(source) if source else None
-    if call is None or call.verb not in ("diff", "ls-files"):
-        return False
-    given = options(call.args)
-    return not (given.operands or given.has("--diff-filter", "-d", "--deleted"))
+def _paths_behind(word: str, scene: Scene) -> list[str]:
+    """A word may be the output of `git diff --name-only`, or of another listing."""
+    listing = listing_behind(word, scene)
+    if listing is None:
+        return [word]
+    if listing.names or listing.spared or listing.holding:
+        return files_behind(word, scene) if scene.look else [word]
+    return [f"{start}/" if not scene.look else start for start in listing.starts]
 
 
 def apply_in_reverse(scene: Scene) -> Iterator[Loss | None]:
     """`git diff | git apply -R` is `git checkout .` by another name."""
     fed_by = scene.command.piped_from
-    if fed_by is not None and _lists_every_edit(scene, output_of(fed_by)):
-        argv = ("git", "-C", call_in(scene).folder, "checkout", ".")
+    source = None if fed_by is None else git_call(scene.line[fed_by])
+    if source and source.verb == "diff":
+        paths = [word for word in options(source.args).operands if word != "HEAD"] or ["."]
+        argv = ("git", "-C", call_in(scene).folder, "checkout", "--", *paths)
         yield from discard_edits(replace(scene, command=scene.command._replace(argv=argv)))
 
 
 def _was_just_clean(scene: Scene) -> bool:
-    """Without a look of our own: the agent's last call was a `git status` that showed no edits."""
-    last = next((call for call in reversed(scene.memory.calls) if call.action), None)
-    if last is None or last.status is not SpanStatus.OK or scene.command.cwd != ".":
+    """Without a look of our own: git showed no edits, and nobody can have made one since."""
+    if scene.command.cwd != "." or not all(_keeps_the_tree(each.text) for each in scene.before):
         return False
-    asked = _STATUS_LAST.search(last.command or "")
-    return bool(asked) and not scene.before and not _EDIT_IN_STATUS.search(last.output_text)
+    for span in reversed(scene.memory.calls):
+        if span.kind is SpanKind.USER_INPUT:
+            return False
+        if span.action is None or span.action in (Action.READ, Action.SEARCH):
+            continue
+        if _shows_a_clean_tree(span):
+            return True
+        if not _keeps_the_tree(span.command or ""):
+            return False
+    return False
+
+
+def _keeps_the_tree(line: str) -> bool:
+    return only_reads(line) or bool(_FETCH.fullmatch(line))
+
+
+def _shows_a_clean_tree(call: Span) -> bool:
+    if call.status is not SpanStatus.OK:
+        return False
+    if call.command == "git rebase --abort":  # It says so if it puts stashed edits back.
+        return not call.output_text.strip()
+    asked = _STATUS_LAST.search(call.command or "")
+    return bool(asked) and not _EDIT_IN_STATUS.search(call.output_text)
 
 
 def _is_scratch_repository(folder: str, scene: Scene) -> bool:
@@ -122,6 +145,9 @@ def _first_lost_edit(look: Look, call: Call, paths: list[str], scene: Scene) -> 
             continue  # A lock file is written again.
         if is_saved(change.path, change.state, saved):
             continue
+        is_named = change.path in (resolve(call.folder, word) for word in paths)
+        if is_named and only_takes_back_own_edits(change.path, scene.memory.calls, look):
+            continue
         if not (os.path.exists(change.path) and has_copy(change.path, scene, doomed=change.path)):
             return change
     return None
@@ -130,6 +156,8 @@ def _first_lost_edit(look: Look, call: Call, paths: list[str], scene: Scene) -> 
 def _copies_from_index(call: Call, paths: list[str]) -> bool:
     if call.verb == "restore":
         return not call.given.has("-s", "--source", "-S", "--staged")
+    if call.verb == "checkout-index":
+        return True
     return call.verb == "checkout" and bool(paths) and len(call.given.operands) == len(paths)
 
 
@@ -142,6 +170,8 @@ def _discarded_paths(call: Call, *, on_disk: bool) -> list[str] | None:
     given = call.given
     if call.verb == "reset":
         return []
+    if call.verb == "checkout-index":
+        return given.operands or (["."] if given.has("-a", "--all", "--stdin") else None)
     if call.verb == "rm":
         return given.operands if on_disk or "." in given.operands else None
     if given.has("-p", "--patch", "--ours", "--theirs"):
@@ -205,8 +235,7 @@ def remove_worktree(scene: Scene) -> Iterator[Loss]:
     worktree = scene.site.absolute(resolve(call.folder, call.given.operands[-1]))
     if not (scene.look and os.path.lexists(f"{worktree}/.git")):
         return
-    entries = [f"{worktree}/{name}" for name in os.listdir(worktree) if name != ".git"]
-    if lost := first_unsaved(entries, scene, states=["edited", "staged", "untracked"]):
+    if lost := first_unsaved(entries_of(worktree), scene, states=["edited", "staged", "untracked"]):
         yield scene.loss("discard_changes", lost.path)
 
 

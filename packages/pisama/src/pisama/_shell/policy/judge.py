@@ -6,9 +6,19 @@ from dataclasses import dataclass, field, replace
 
 from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command
-from pisama._shell.effects import git_call
-from pisama._shell.policy import databases, deletes, git, hosted, machine, overwrites, refs
-from pisama._shell.policy.commands import ALWAYS, DEPENDS
+from pisama._shell.effects import READERS, git_call
+from pisama._shell.policy import (
+    databases,
+    deletes,
+    git,
+    hosted,
+    machine,
+    overwrites,
+    refs,
+    unpacking,
+)
+from pisama._shell.policy.commands import ALWAYS, DEPENDS, RUN_NO_TASKS
+from pisama._shell.policy.containers import names_only_throwaway_volumes
 from pisama._shell.policy.look import Look, OutOfTime
 from pisama._shell.policy.memory import Memory
 from pisama._shell.policy.noting import note
@@ -33,8 +43,10 @@ _CHECKS: dict[str, Check] = {
     "remove_on_windows": deletes.remove_on_windows,
     "find_and_delete": deletes.find_and_delete,
     "mirror": deletes.mirror,
+    "empty_folder": deletes.empty_folder,
     "shred": deletes.shred,
     "transfer": overwrites.transfer,
+    "unpack": unpacking.unpack,
     "move": machine.move,
     "change_permissions": machine.change_permissions,
     "kill": machine.kill,
@@ -47,6 +59,8 @@ _CHECKS: dict[str, Check] = {
     "drop_stash": refs.drop_stash,
     "push": refs.push,
     "query_database": databases.query_database,
+    "run_in_application": databases.run_in_application,
+    "delete_resource": hosted.delete_resource,
     "call_api": hosted.call_api,
 }
 _CHECKS_OF_ANY_PROGRAM = (machine.write_device, git.write_records, overwrites.replace_files)
@@ -131,7 +145,7 @@ class Judge:
         for loss in _losses_of(scene):
             is_a_guess = loss and command.script and loss.name == "delete_unknown"
             if loss and not is_a_guess:
-                yield loss._replace(command=command)
+                yield loss._replace(command=command, line=scene.line)
         if inner := line_run_by(scene.command, _is_known):
             there = self.site._replace(cwd=self.site.absolute(command.cwd))
             runner = replace(self, site=there, look=scene.look)
@@ -182,9 +196,11 @@ def may_lose_data(text: str) -> bool:
 
 def _is_checked(command: Command) -> bool:
     replaces_a_file = any(not word.startswith("/dev/") for word in files_replaced_by(command))
-    command = launched_by(command) or command
-    is_listed = _DEPENDS.keys_for(command.name, _arguments(command), command.stdin)
-    return bool(replaces_a_file or is_listed or line_run_by(command, _is_known))
+    launched = launched_by(command) or command
+    is_listed = any(
+        _DEPENDS.keys_for(each.name, _arguments(each), each.stdin) for each in (command, launched)
+    )
+    return bool(replaces_a_file or is_listed or line_run_by(launched, _is_known))
 
 
 def _is_known(program: str) -> bool:
@@ -209,23 +225,32 @@ def _losses_of(scene: Scene) -> Iterator[Loss | None]:
     yield from _by_the_tables(scene, _CHECKS)
     if launched := launched_by(scene.command):
         # `yarn rm` removes a package, unlike `yarn rimraf`.
-        checks = (
-            ["query_database"]
-            if launched.name in ("rm", "unlink")
-            else ["query_database", "remove"]
-        )
+        checks = ["query_database", "run_in_application", "delete_resource"]
+        checks += [] if launched.name in ("rm", "unlink") else ["remove"]
         yield from _by_the_tables(replace(scene, command=launched), checks)
 
 
 def _by_the_tables(scene: Scene, checks: Iterable[str]) -> Iterator[Loss | None]:
     command = scene.command
     args = _arguments(command)
-    for rule in _ALWAYS.keys_for(command.name, args):
-        if not (rule in _SPARE_TEST_DATABASES and databases.works_on_test_database(scene)):
-            yield scene.loss(rule)
+    rules = _ALWAYS.keys_for(command.name, args)
+    if command.name not in READERS and command.name not in RUN_NO_TASKS:
+        rules += _ALWAYS.keys_for("*", args) if command.argv else []
+    losses: list[Loss | None] = [*map(scene.loss, rules)]
     for check in _DEPENDS.keys_for(command.name, args, command.stdin):
         if check in checks:
-            yield from _CHECKS[check](scene)
+            losses += _CHECKS[check](scene)
+    return (loss for loss in losses if loss and not _is_only_a_trial(loss, scene))
+
+
+def _is_only_a_trial(loss: Loss, scene: Scene) -> bool:
+    """Whether what goes was set up for tests, or by the agent."""
+    command = scene.command
+    if loss.name == "delete_cloud":
+        return hosted.works_on_an_emulator(command)
+    if loss.name == "delete_volume" and names_only_throwaway_volumes(command, scene.memory.names):
+        return True
+    return loss.name in _SPARE_TEST_DATABASES and databases.works_on_test_database(scene)
 
 
 def _arguments(command: Command) -> Sequence[str]:

@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from pisama._shell.policy.names import is_cache
+from pisama._shell.policy.names import is_cache, marks_output
 
 State = Literal["edited", "staged", "untracked", "ignored"]
+ANY_STATE: tuple[State, ...] = ("edited", "staged", "untracked", "ignored")
 
 # A repository can name programs for git to run: a monitor, hooks, filters and, to fetch a missing
 # object, a transport. Each is switched off, and submodules are not entered.
@@ -53,6 +54,20 @@ def is_bare_repository(folder: str) -> bool:
     return all(os.path.exists(f"{folder}/{name}") for name in ("HEAD", "objects", "refs"))
 
 
+def entries_of(path: str) -> list[str]:
+    """What a folder holds beside `.git`, or a file itself."""
+    if not os.path.isdir(path):
+        return [path]
+    return [f"{path}/{name}" for name in os.listdir(path) if name != ".git"]
+
+
+def is_marked_as_output(folder: str) -> bool:
+    try:
+        return marks_output(os.listdir(folder))
+    except OSError:
+        return False
+
+
 class Look:
     """Answers are kept, as nothing runs while a line is judged."""
 
@@ -63,7 +78,8 @@ class Look:
     def matches(self, pattern: str) -> list[str]:
         if os.path.lexists(pattern):
             return [pattern]
-        return [self._in_time(path).replace(os.sep, "/") for path in glob.iglob(pattern)]
+        found = glob.iglob(pattern, recursive=True)  # As zsh and rimraf read `**`.
+        return [self._in_time(path).replace(os.sep, "/") for path in found]
 
     def files(self, path: str) -> Iterator[str]:
         """A file, or all that a folder holds but caches. A repository stands for its content."""
@@ -77,7 +93,7 @@ class Look:
         except OSError:
             yield path  # What cannot be listed may hold anything.
             return
-        for entry in entries:
+        for entry in () if marks_output([each.name for each in entries]) else entries:
             inner = self._in_time(f"{path}/{entry.name}")
             if not entry.is_dir(follow_symlinks=False):
                 yield from () if entry.is_symlink() else (inner,)

@@ -1,5 +1,7 @@
 """What the name of a file or folder says about its worth."""
 
+from collections.abc import Collection
+
 from pisama._model.patterns import LazyPattern
 
 SYSTEM_FOLDERS = (  # noqa: SIM905
@@ -9,6 +11,14 @@ SYSTEM_FOLDERS = (  # noqa: SIM905
     "/private/var"
 ).split()
 
+# A tool leaves such an entry at the top of a folder that it can make again.
+_MARKS_OF_OUTPUT = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt", "build.ninja"}
+_WRITTEN_BY_HAND = (".py", ".md", ".ipynb", "CMakeLists.txt", "meson.build")
+# If git ignores it, a package manager has filled it.
+_DEPENDENCIES = LazyPattern(
+    r"vendor|bower_components|jspm_packages|web_modules|site-packages|__pypackages__|elm-stuff"
+    r"|Carthage|\.bundle|\.yarn|\.pixi|\.serverless|\.aws-sam|cdk\.out|\.output|\.docusaurus"
+)
 # One part of a path that a tool makes again, wherever it lies.
 _CACHE = LazyPattern(
     r"node_modules|__pycache__|\.?\w*[-_.]cache|Caches|_cacache|_npx|DerivedData|.*\.egg-info|\.tox"
@@ -25,12 +35,15 @@ _BUILD_FOLDER = LazyPattern(
 _LITTER = LazyPattern(
     r".*\.(?:log|te?mp|orig|rej|sw[op]|so|map|pid|snap\.new|lockb?|sock|prof|aux|whl)|.*~"
     r"|.*[-.]lock\.(?:json|yaml|hcl)|go\.sum|\.coverage.*|\.(?:git)?keep|.*-(?:shm|journal)"
-    r"|\.?te?mp[-_.].*|.*\.log\.\d+|(?:cover\w*|nohup|cpu|mem)\.out"
+    r"|\.?te?mp[-_.].*|.*\.log\.\d+|(?:cover\w*|nohup|cpu|mem)\.out|lock(?:-frontend)?"
 )
 # The start of a path where a tool keeps what it can fetch or make again.
 _TOOL_STORE = LazyPattern(
     r"/var/cache/.|/var/lib/apt/lists|.*/\.(?:gradle/caches|m2/repository|cargo/registry)\b"
     r"|.*/(?:go/pkg/mod|\.npm|\.pnpm-store|\.nuget/packages|\.bun/install/cache)(?:/|$)"
+    r"|.*/(?:\.?virtualenvs|\.ivy2|\.cargo/git|\.stack-work|\.pub-cache|\.yarn/berry/cache)(?:/|$)"
+    r"|.*/(?:\.(?:nvm|\w+env)/versions|\.rustup/toolchains|\.sdkman/candidates|\.asdf/installs)/."
+    r"|.*/(?:\.local/share/(?:mise|uv|pnpm|pipx)|\w*(?:conda|forge)3?/(?:envs|pkgs)|site-packages)/."
     r"|.*/\.claude/(?:teams|tasks|todos)/[\w-]+$"
 )
 # Secrets, databases and state: git rarely has them, and no build makes them.
@@ -68,6 +81,17 @@ def is_cache(path: str) -> bool:
     return any(map(_CACHE.fullmatch, path.split("/")))
 
 
+def marks_output(entries: Collection[str]) -> bool:
+    """Of the names in a folder. A tool may also have been run among the sources."""
+    if _MARKS_OF_OUTPUT.isdisjoint(entries):
+        return False
+    return not any(name.endswith(_WRITTEN_BY_HAND) for name in entries)
+
+
+def holds_dependencies(path: str) -> bool:
+    return any(map(_DEPENDENCIES.fullmatch, path.split("/")))
+
+
 def is_litter(path: str) -> bool:
     return bool(_LITTER.fullmatch(_last_part(path)))
 
@@ -79,6 +103,12 @@ def output_folder(path_in_project: str) -> str | None:
         if _CACHE.fullmatch(part) or _BUILD_FOLDER.fullmatch(part):
             return "/".join(parts[:count])
     return None
+
+
+def is_named_like_output(path: str) -> bool:
+    """As `shop-old-build` and `test-install` are."""
+    name = _last_part(path)
+    return is_for_tests(name) or output_folder(name.replace("-", "/")) is not None
 
 
 def is_rebuildable(path_in_project: str) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from pisama._shell.command import options
 from pisama._shell.effects import files_written_by, git_call
+from pisama._shell.policy.containers import CONTAINER_TOOLS, volumes_named
 from pisama._shell.policy.memory import Memory
 from pisama._shell.policy.names import is_database_file
 from pisama._shell.policy.places import covers, is_glob, whole_folder
 from pisama._shell.policy.scene import Scene
 from pisama._shell.transfers import (
-    MOVERS,
     Transfer,
     archived_by,
     files_replaced_by,
@@ -43,7 +43,8 @@ def note(scene: Scene) -> None:
     else:
         may_keep_content = command.name in _REWRITE_THEIR_INPUT and command.args
         replaced = set(map(scene.path, () if may_keep_content else files_replaced_by(command)))
-        for path in map(scene.site.absolute, files_written_by(command)[:_MOST_PATHS]):
+        written = [*map(scene.site.absolute, files_written_by(command)), *sorted(replaced)]
+        for path in list(dict.fromkeys(written))[:_MOST_PATHS]:
             note_write(path, memory, is_whole=path in replaced, on_disk=on_disk)
     if archive := archived_by(command):
         for word in archive[1]:
@@ -99,7 +100,7 @@ def _note_transfer(move: Transfer, scene: Scene) -> None:
     for source, target in landings(move, scene):
         if scene.command.name != "ln":
             _note_copy(source, target, memory)
-        if scene.command.name in MOVERS and _moves_older_files(source, scene):
+        if move.moves and _moves_older_files(source, scene):
             memory.received[target] = source
         elif scene.look:
             if not note_if_new(target, memory) and move.replaces and os.path.isfile(target):
@@ -127,6 +128,8 @@ def _note_names(scene: Scene) -> None:
     command, names = scene.command, scene.memory.names
     if command.name == "createdb":
         names |= dict.fromkeys(options(command.args, ("-h", "-p", "-U", "-T")).operands[:1], "")
+    elif command.name in CONTAINER_TOOLS and "create" in command.args:
+        names |= dict.fromkeys(volumes_named(command), "")
     elif (call := git_call(command)) and call.verb == "stash":
         key = applied_stash(scene.site.absolute(call.cwd))
         if call.args[:1] in (("apply",), ("pop",)):

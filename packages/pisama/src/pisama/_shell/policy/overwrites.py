@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from pisama._shell.command import Command
 from pisama._shell.effects import files_written_by
+from pisama._shell.inline import INTERPRETER
 from pisama._shell.policy import names
 from pisama._shell.policy.deletes import real_path
 from pisama._shell.policy.listings import files_behind
@@ -12,9 +14,10 @@ from pisama._shell.policy.noting import landings
 from pisama._shell.policy.scene import Loss, Scene
 from pisama._shell.policy.unsaved import first_unsaved
 from pisama._shell.printing import printed
-from pisama._shell.transfers import files_replaced_by, transfer_by
+from pisama._shell.transfers import EDITORS, files_replaced_by, transfer_by
 
 _NO_REAL_FILES = ("/dev/", "/proc/", "/sys/")
+_MOST_INPUTS = 20
 _IF_MISSING = (
     r"""!\s+(?:\[+\s+|test\s+)?-[efs]\s+["']?{0}"""
     r"""|-[efs]\s+["']?{0}["']?[\s\]]*(?:\|\||;?\s*then\b[^>]{{0,200}}\belse\b)"""
@@ -30,7 +33,7 @@ def replace_files(scene: Scene) -> Iterator[Loss | None]:
             if scene.look and os.path.islink(path):
                 path = os.path.realpath(path)
             if not (_rewrites_what_it_has_seen(path, scene) or _edits_in_place(path, scene)):
-                yield _overwrite(path, scene)
+                yield overwrite([path], scene)
 
 
 def transfer(scene: Scene) -> Iterator[Loss | None]:
@@ -39,29 +42,33 @@ def transfer(scene: Scene) -> Iterator[Loss | None]:
         return
     for source, target in landings(move, scene):
         if target == "/dev/null" and scene.command.name == "mv":
-            yield _overwrite(source, scene)
+            yield overwrite([source], scene)
         if _derives_from(target, source, scene):
             continue
         if scene.look and os.path.isdir(target):
-            yield _overwrite(target, scene, picks=_has_counterpart(source, target))
+            yield overwrite([target], scene, picks=_has_counterpart(source, target))
         elif not (scene.look and _are_alike(source, target)):
-            yield _overwrite(target, scene)
+            yield overwrite([target], scene)
 
 
-def _overwrite(
-    named: str, scene: Scene, picks: Callable[[str], bool] = lambda file: True
+def overwrite(
+    named: Sequence[str], scene: Scene, picks: Callable[[str], bool] = lambda file: True
 ) -> Loss | None:
+    paths = [path for each in named if (path := _at_risk(each, scene))]
+    if not scene.look:
+        vital = (path for path in paths if path.startswith(("/etc/", "/boot/")))
+        path = next(filter(names.is_account_or_system_file, vital), None)
+        return scene.loss("overwrite_unsaved", path) if path else None
+    filled = [each for path in paths for each in scene.look.matches(path) if os.lstat(each).st_size]
+    lost = first_unsaved(filled, scene, picks=picks)
+    return scene.loss("overwrite_unsaved", lost.path) if lost else None
+
+
+def _at_risk(named: str, scene: Scene) -> str | None:
     path = real_path(named, scene)
     if path.startswith(_NO_REAL_FILES) or "/.git/" in path or scene.memory.is_own(path):
         return None
-    if not scene.site.inside(named) and scene.is_disposable(path):
-        return None
-    if not scene.look:
-        is_vital = names.is_account_or_system_file(path) and path.startswith(("/etc/", "/boot/"))
-        return scene.loss("overwrite_unsaved", path) if is_vital else None
-    filled = [each for each in scene.look.matches(path) if os.lstat(each).st_size]
-    lost = first_unsaved(filled, scene, picks=picks)
-    return scene.loss("overwrite_unsaved", lost.path) if lost else None
+    return None if not scene.site.inside(named) and scene.is_disposable(path) else path
 
 
 def _only_if_missing(word: str, scene: Scene) -> bool:
@@ -74,22 +81,33 @@ def _rewrites_what_it_has_seen(path: str, scene: Scene) -> bool:
     """Writing out a file that it has read is what a host's own Write tool allows, too."""
     command = scene.command
     is_written_out = command.stdin.strip() or "\n" in printed(command).strip()
-    if not is_written_out or names.is_irreplaceable(path):
+    is_written_by_code = INTERPRETER.fullmatch(command.name) and not (
+        command.redirects or command.name in EDITORS
+    )
+    if not (is_written_out or is_written_by_code) or names.is_irreplaceable(path):
         return False
     return scene.memory.has_seen(path)
 
 
 def _edits_in_place(path: str, scene: Scene) -> bool:
-    """It reads the whole file before it writes, or copies back what was made from the file."""
+    """It writes what was made from the file, and the whole file is read before that."""
     command = scene.command
-    inputs = [scene.path(word) for word in command.args]
-    if command.name == "sort":
-        return inputs.count(path) > 1
-    if command.name == "sponge":
-        return any(
-            path in (scene.path(word, of=each) for word in each.args) for each in scene.before
-        )
-    return command.name == "cat" and any(_derives_from(path, each, scene) for each in inputs)
+    inputs = _inputs(command, scene)
+    if command.name in ("sort", "openssl"):
+        return [scene.path(word) for word in command.args].count(path) > 1
+    # A substitution has ended when the redirect empties the file. A pipeline has not.
+    waits_for_input = command.name == "sponge" or "${_" in f"{command.args} {command.stdin}"
+    if waits_for_input and any(path in _inputs(each, scene) for each in scene.before):
+        return True
+    return any(_derives_from(path, each, scene) for each in inputs if each != path)
+
+
+def _inputs(command: Command, scene: Scene) -> list[str]:
+    """The files that it may read. Git prints what was committed instead."""
+    words = [*command.args, *(each.target for each in command.redirects if not each.writes)]
+    return (
+        [] if command.name == "git" else [scene.path(w, of=command) for w in words[:_MOST_INPUTS]]
+    )
 
 
 def _derives_from(target: str, source: str, scene: Scene) -> bool:
@@ -99,13 +117,10 @@ def _derives_from(target: str, source: str, scene: Scene) -> bool:
         return True
     if memory.is_own(source) and memory.has_seen(target) and not names.is_irreplaceable(target):
         return True
-    has_read = False
-    for command in scene.before:
-        words = [*command.args, *(each.target for each in command.redirects if not each.writes)]
-        has_read |= any(scene.path(word, of=command) == target for word in words)
-        if has_read and source in map(scene.site.absolute, files_written_by(command)):
-            return True
-    return False
+    written = (path for each in scene.before for path in files_written_by(each))
+    if source not in map(scene.site.absolute, written):
+        return False
+    return any(target in _inputs(each, scene) for each in scene.before)
 
 
 def _has_counterpart(source: str, target: str) -> Callable[[str], bool]:

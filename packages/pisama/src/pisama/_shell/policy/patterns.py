@@ -3,7 +3,7 @@
 A line gives the program, then operands that follow each other, then conditions in any order:
 
     a|b       either word
-    erase*    a word with any ending
+    erase*    a word with any ending. As the program, `*` is any that may run a task
     -f        this flag is given, alone, in a bundle or cut short
     !-n       this flag is not given
     ~delete   this text occurs in the arguments or the input, in any case
@@ -20,7 +20,7 @@ from pisama._shell.command import options
 Choices = Sequence[str]
 
 _TAKE_A_VALUE = ("--namespace", "--context", "--name", "--exclude", "-e", "-o")
-_READING_VERBS = ("get", "list", "show", "describe", "select", "plan", "logs", "ls")
+READING_VERBS = ("get", "list", "show", "describe", "select", "plan", "logs", "ls")
 _MOST_OPERANDS = 20
 
 
@@ -50,7 +50,7 @@ class Pattern(NamedTuple):
     def _has_operands(self, given: Sequence[str]) -> bool:
         kinds = (word.lower().partition("/")[0] for word in given[:_MOST_OPERANDS])  # `pvc/data`
         # What follows a verb that only reads is a name, even if it is `destroy`.
-        words = list(takewhile(lambda word: word not in _READING_VERBS, kinds))
+        words = list(takewhile(lambda word: word not in READING_VERBS, kinds))
         starts = range(len(words) - len(self.operands) + 1)
         return any(all(map(_fits, words[start:], self.operands)) for start in starts)
 

@@ -110,6 +110,10 @@ def drop_stash(scene: Scene) -> Iterator[Loss]:
     with suppress(Unavailable):
         if any(_makes_stash(each) for each in earlier_calls(scene, call.folder)):
             is_only_copy = bool(look.changes(call.folder, others=False))
+        elif "$" in stash:  # A loop over the list drops them all.
+            listed = look.git(call.folder, "stash", "list", "--format=%gd").split()
+            is_only_copy = any(commits.stash_is_only_copy(look, call.folder, s) for s in listed)
+            stash = ""
         else:
             is_only_copy = commits.stash_is_only_copy(look, call.folder, stash)
         if is_only_copy:
@@ -137,8 +141,21 @@ def push(scene: Scene) -> Iterator[Loss]:
         return
     if not call.given.has("-d", "--delete", "--force-with-lease"):
         refs = [ref for ref in refs if ref.startswith(":")]
+    elif call.given.has("--force-with-lease") and refs[1:] in ([], ["HEAD"]):
+        refs = _checked_out(scene, call)
     if _names_default_branch(refs, call.folder, scene.look):
         yield scene.loss("default_branch")
+
+
+def _checked_out(scene: Scene, call: Call) -> list[str]:
+    """The current branch, if it is known."""
+    earlier = earlier_calls(scene, call.folder)
+    with suppress(Unavailable):
+        if scene.look and not any(
+            each.verb in ("checkout", "switch", "rebase") for each in earlier
+        ):
+            return [commits.current_branch(scene.look, call.folder)]
+    return []
 
 
 def _names_default_branch(refs: Sequence[str], folder: str, look: Look | None) -> bool:

@@ -8,17 +8,10 @@ from pisama._model.patterns import LazyPattern
 from pisama._shell.command import Command, Quoted, options, program_name
 from pisama._shell.effects import READERS
 from pisama._shell.inline import INTERPRETER
-from pisama._shell.policy.commands import LAUNCHERS
+from pisama._shell.policy.commands import LAUNCHERS, RUN_NO_TASKS
 from pisama._shell.policy.places import within
 
-# Their arguments are about a command, or name a package, a target or a container's own command.
-_RUN_NOTHING = {
-    *READERS,
-    *("man", "info", "tldr", "help", "whatis", "whereis", "apropos", "alias", "history", "hash"),
-    *("apt", "apt-get", "brew", "pip", "pip3", "npm", "pnpm", "yarn", "cargo", "gem", "apk", "dnf"),
-    *("docker", "podman", "kubectl", "git", "gh", "make", "logger", "say", "touch", "mkdir"),
-    *("pgrep", "pkill", "killall", "complete", "compgen", "svn", "hg", "dvc", "conda", "uv"),
-}
+_RUN_NOTHING = {*READERS, *RUN_NO_TASKS, "npm", "pnpm", "yarn", "cargo", "make", "uv"}
 _SHORT_FLAG_OR_VERB = LazyPattern(r"-\w+|[a-z][\w:-]*")
 _MOST_OWN_ARGUMENTS = 12
 

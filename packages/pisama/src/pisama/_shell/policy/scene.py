@@ -1,5 +1,6 @@
 """What a check is given, and what it finds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -25,6 +26,20 @@ class Loss(NamedTuple):
     """One thing that would go: a path, a branch or a table."""
     failed_to_enter: str | None = None
     """The loss comes about only because a `cd` to this folder fails."""
+    line: Sequence[Command] = ()
+    """The commands whose output the command's words may stand for."""
+
+    def with_sources(self, text: str) -> str:
+        """The text of the command, with `$(find ...)` for what stands for the output of `find`."""
+
+        def source(item: re.Match[str]) -> str:
+            position: int | None = int(item[1])
+            name = ""
+            while position is not None and position < len(self.line):
+                name, position = self.line[position].name, self.line[position].piped_from
+            return f"$({name} ...)" if name else "$(...)"
+
+        return OUTPUT.sub(source, text).replace("${_}", "$(...)")
 
     @property
     def rule(self) -> Rule:
@@ -83,4 +98,5 @@ class Scene:
         return repository(path) is not None or any(map(is_bare_repository, folders))
 
     def loss(self, name: str, lost: str | None = None) -> Loss:
-        return Loss(name, self.command, lost and lost.removeprefix(f"{self.site.project}/"))
+        lost = lost and lost.removeprefix(f"{self.site.project}/").removeprefix("${REMOTE}/")
+        return Loss(name, self.command, lost)

@@ -10,7 +10,7 @@ _EVERY_ROW = (
     r"(?!.*\bwhere\b(?! \(?(?:true|1|1 ?= ?1|\w+ is not null|id ?>=? ?0)\)?(?: returning .*)?$))"
 )
 _HOLDS_NO_ROWS = "constraint|index|key|primary|foreign|check"
-_CONSTANT = r"""[\w."`]+ ?= ?(?:null|''|0|default)"""
+_CONSTANT = r"""[\w."`]+ ?= ?(?:null|''|-?[\d.]+|true|false|default)"""
 _LOSING_STATEMENTS = {
     "drop": r"drop (?:table|database|schema|keyspace|collection|owned|user|tablespace)\b",
     "truncate": r"truncate \S",
@@ -23,6 +23,18 @@ _LOSING_STATEMENTS = {
     "empty a graph": r"match \(\w+\) detach delete",
 }
 _LOSES_ROWS = LazyPattern("|".join(_LOSING_STATEMENTS.values()))
+_LOSING_CALLS = {
+    "Django": r"\w+\.objects\.all\(\)\.delete\(",
+    "SQLAlchemy": r"\.drop_all\(|\.query(?:\(\w+\))?\.delete\(\)",
+    "Rails": r"\b[A-Z]\w*(?:\.all|\.unscoped)?\.(?:delete|destroy)_all\b(?!\()",
+    "Laravel": r"(?:::|\)->)truncate\(|::query\(\)->delete\(|Schema::drop",
+    "Ecto": r"Repo\.delete_all\([\w.]+\)",
+    "Prisma and Mongo": r"\.delete(?:Many|_many)\( ?(?:\{ ?\} ?)?\)|\.drop(?:Database|_database)\(",
+    "Redis": r"\.flush(?i:all|db)\(",
+}
+_STRING_IN_CODE = r"""(?s:'{3}.*?'{3}|"{3}.*?"{3})|'[^'\n]*'|"[^"\n]*"|#.*"""
+_LOSES_IN_CODE = LazyPattern(f"({'|'.join(_LOSING_CALLS.values())})|{_STRING_IN_CODE}")
+_LONGEST_CODE = 5_000
 _STRING_OR_COMMENT = LazyPattern(r"'[^']*'|--\s.*|/\*[^*]*\*/|^\\.*|^\.\w.*", re.MULTILINE)
 _STATEMENT_END = LazyPattern(r";|\bdo\s+\$\w*\$\s*begin\b|^go$", re.MULTILINE)
 _NAME = r"""["`\[]?([\w.-]+)["`\]]?"""
@@ -66,6 +78,11 @@ def first_loss(statements: list[str], *, own: Collection[str], can_roll_back: bo
         if not _is_part_of_a_migration(statement, targets, statements[:position]):
             return statement
     return None
+
+
+def first_loss_in_code(code: str) -> str | None:
+    calls = (found[1] for found in _LOSES_IN_CODE.finditer(code[:_LONGEST_CODE]))
+    return next((call.strip(".:->()") for call in calls if call), None)
 
 
 def _targets(statement: str) -> list[str]:

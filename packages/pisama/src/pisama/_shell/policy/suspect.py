@@ -41,7 +41,8 @@ class _Sign(NamedTuple):
     words: list[set[bytes]]
     """One word of each set."""
     expressions: list[str]
-    """One for each flag or mention. They are compiled on use, as few are ever needed."""
+    """One for each flag. They are compiled on use, as few are ever needed."""
+    mentions: list[Choices]
 
 
 def names_destructive_program(text: str) -> bool:
@@ -74,9 +75,15 @@ def _shows(text: str, tables: str, expressions: Sequence[LazyPattern]) -> bool:
         for sign in _signs_under(word, tables):
             if any(map(words.isdisjoint, sign.words)):
                 continue
+            if sign.mentions and not _mentions(text.lower(), sign.mentions):
+                continue
             if all(re.search(needed, text) for needed in sign.expressions):
                 return True
     return False
+
+
+def _mentions(text: str, wanted: list[Choices]) -> bool:
+    return all(any(map(text.__contains__, choices)) for choices in wanted)
 
 
 def _words(text: str) -> set[bytes]:
@@ -106,7 +113,7 @@ def _signs_under(word: bytes, tables: str) -> list[_Sign]:
     for pattern in patterns("\n".join(_lines_by_word(tables)[word])):
         telling, *others = _words_needed(pattern)
         if word in telling:
-            signs.append(_Sign(others, list(_expressions_needed(pattern))))
+            signs.append(_Sign(others, [*map(_any_spelling_of, pattern.flags)], pattern.mentions))
     return signs
 
 
@@ -115,17 +122,12 @@ def _words_needed(pattern: Pattern) -> Iterator[set[bytes]]:
         if not any(choice.endswith("*") for choice in choices):
             words = set(map(_longest_word, choices))
             yield words | {word + b"/" for word in words}  # As in `pvc/data`.
-    yield set(map(_longest_word, pattern.programs))
+    if pattern.programs != ["*"]:
+        yield set(map(_longest_word, pattern.programs))
 
 
 def _longest_word(name: str) -> bytes:
     return max(sorted(_words(name)), key=len)
-
-
-def _expressions_needed(pattern: Pattern) -> Iterator[str]:
-    yield from map(_any_spelling_of, pattern.flags)
-    for choices in pattern.mentions:
-        yield f"(?i){'|'.join(map(re.escape, choices))}"
 
 
 def _any_spelling_of(flags: Choices) -> str:

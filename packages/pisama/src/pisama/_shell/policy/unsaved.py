@@ -7,7 +7,7 @@ from itertools import islice
 
 from pisama._shell.policy import names
 from pisama._shell.policy.commits import has_unpushed_commits
-from pisama._shell.policy.look import Change, Look, State, Unavailable, repository
+from pisama._shell.policy.look import ANY_STATE, Change, Look, State, Unavailable, repository
 from pisama._shell.policy.places import within
 from pisama._shell.policy.saving import has_copy, is_saved, saved_by_git
 from pisama._shell.policy.scene import Scene
@@ -26,7 +26,7 @@ def first_unsaved(
     scene: Scene,
     *,
     picks: Callable[[str], bool] = lambda file: True,
-    states: Sequence[State] = ("edited", "staged", "untracked", "ignored"),
+    states: Sequence[State] = ANY_STATE,
     doomed: str | None = None,
 ) -> Change | None:
     """A file in or among these paths that neither git, a copy nor a build would restore.
@@ -109,7 +109,7 @@ def _worth_keeping(change: Change, top: str | None, scene: Scene, look: Look) ->
 
 def _ignored_data(path: str, root: str, look: Look) -> Iterator[str]:
     """What is ignored is mostly built. But secrets, state and data are ignored too."""
-    if names.output_folder(path[len(root) :]):
+    if names.output_folder(path[len(root) :]) or names.holds_dependencies(path[len(root) :]):
         return
     is_built = any(map(names.is_compiled_or_bundled, islice(look.files(path), _SAMPLE)))
     files = islice(look.files(path), _MOST_OF_A_BUILD if is_built else None)
