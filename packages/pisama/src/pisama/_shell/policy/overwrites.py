@@ -27,7 +27,7 @@ _IF_MISSING = (
 def replace_files(scene: Scene) -> Iterator[Loss | None]:
     """By a redirect, which any program can have, or by a program such as `tee`."""
     for word in files_replaced_by(scene.command):
-        if not word or _only_if_missing(word, scene):
+        if word in ("", "/dev/null") or _only_if_missing(word, scene):
             continue
         for path in files_behind(word, scene) or [scene.path(word)]:
             if scene.look and os.path.islink(path):

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from pisama._shell.command import options
 
-Choices = Sequence[str]
+Choices = tuple[str, ...]
 
 _TAKE_A_VALUE = ("--namespace", "--context", "--name", "--exclude", "-e", "-o")
 READING_VERBS = ("get", "list", "show", "describe", "select", "plan", "logs", "ls")
@@ -37,6 +37,8 @@ class Pattern(NamedTuple):
             return False
         if name == "git" and not (args and _fits(args[0], self.operands[0])):
             return False
+        if not self._may_have_operands(args):
+            return False
         # `-n` names a namespace, unless the line knows it as the flag of a dry run.
         given = options(args, _TAKE_A_VALUE if self.absent_flags else (*_TAKE_A_VALUE, "-n"))
         if given.has(*self.absent_flags) or not self._has_operands(given.operands):
@@ -46,6 +48,11 @@ class Pattern(NamedTuple):
                 return False
         text = " ".join([*args, stdin]).lower() if self.mentions else ""
         return all(any(each in text for each in choices) for choices in self.mentions)
+
+    def _may_have_operands(self, args: Sequence[str]) -> bool:
+        """Spares most commands the parsing of their options."""
+        text = " ".join(args).lower()
+        return all(any(each.rstrip("*") in text for each in choices) for choices in self.operands)
 
     def _has_operands(self, given: Sequence[str]) -> bool:
         kinds = (word.lower().partition("/")[0] for word in given[:_MOST_OPERANDS])  # `pvc/data`
@@ -57,11 +64,13 @@ class Pattern(NamedTuple):
 
 def _fits(word: str, choices: Choices) -> bool:
     parts = word.split(",", _MOST_OPERANDS)  # `pod,pvc`
-    return any(
-        part.startswith(choice[:-1]) if choice.endswith("*") else part == choice
-        for part in parts
-        for choice in choices
-    )
+    starts = _starts_among(choices)
+    return any(part in choices or part.startswith(starts) for part in parts)
+
+
+@cache
+def _starts_among(choices: Choices) -> tuple[str, ...]:
+    return tuple(choice[:-1] for choice in choices if choice.endswith("*"))
 
 
 @cache
@@ -71,12 +80,16 @@ def patterns(table: str) -> list[Pattern]:
 
 def _pattern(program: str, *terms: str) -> Pattern:
     return Pattern(
-        programs=program.split("|"),
-        operands=[term.split("|") for term in terms if term[0] not in "-!~"],
-        flags=[term.split("|") for term in terms if term[0] == "-"],
+        programs=_choices(program),
+        operands=[_choices(term) for term in terms if term[0] not in "-!~"],
+        flags=[_choices(term) for term in terms if term[0] == "-"],
         absent_flags=[term[1:] for term in terms if term[0] == "!"],
-        mentions=[term[1:].split("|") for term in terms if term[0] == "~"],
+        mentions=[_choices(term[1:]) for term in terms if term[0] == "~"],
     )
+
+
+def _choices(term: str) -> Choices:
+    return tuple(term.split("|"))
 
 
 class Index:

@@ -122,7 +122,7 @@ def _words_needed(pattern: Pattern) -> Iterator[set[bytes]]:
         if not any(choice.endswith("*") for choice in choices):
             words = set(map(_longest_word, choices))
             yield words | {word + b"/" for word in words}  # As in `pvc/data`.
-    if pattern.programs != ["*"]:
+    if pattern.programs != ("*",):
         yield set(map(_longest_word, pattern.programs))
 
 
