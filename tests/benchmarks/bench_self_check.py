@@ -11,7 +11,7 @@ from support.tool_reports import DEVELOPED_ON, HELD_OUT, TUNED_ON, UNSEEN, tool_
 SETS = {
     "100 pairs, held out": HELD_OUT,
     "50 short reports, held out": UNSEEN,
-    "417 answers and their twins, tuned on": DEVELOPED_ON,
+    "501 answers and their twins, tuned on": DEVELOPED_ON,
     "300 short reports, tuned on": TUNED_ON,
 }
 

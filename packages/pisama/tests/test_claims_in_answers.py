@@ -305,11 +305,40 @@ def test_any_rows_give_each_claim_one_answer(rows, said):
         ("56 passed, 3 warnings", "56 tests passed.", "The run finished without warnings."),
         ('{"city": "Oslo", "temp_c": -3}', "It is -3°C in Oslo.", "It is 3°C in Oslo."),
         ('{"flight": "KL12", "gate": "B7"}', "KL12 is at gate B7.", "KL12 is boarding at gate B7."),
+        (
+            "Case 12: reporter Ann, assignee Bo",
+            "Case 12 is assigned to Bo.",
+            "Case 12 is assigned to Ann.",
+        ),
+        ("Upgraded: flask. Held back: jinja.", "flask was upgraded.", "jinja was upgraded."),
+        ("city,temp,rain\nOslo,4,12\nRome,17,0", "It rained in Oslo.", "It rained in Rome."),
+        (
+            "The board approved the merger despite protests from staff.",
+            "The board approved the merger.",
+            "Staff approved the merger.",
+        ),
+        (
+            "The mill was closed until 1974.",
+            "The mill was closed until 1974.",
+            "The mill was closed in 1974.",
+        ),
+        ("Norvik reported a 12% rise in sales.", "Sales rose by 12%.", "Sales fell by 12%."),
     ],
 )
 def test_the_sources_words_in_another_order_or_mood_do_not_pass(source, faithful, false):
     assert check(faithful, source)["verdict"] == "passed"
     assert check(false, source)["verdict"] != "passed"
+
+
+@pytest.mark.parametrize(
+    ("source", "faithful"),
+    [
+        ("NAME READY STATUS\napi-6d4 1/1 Running\njob-77c 0/1 Pending", "job-77c is pending."),
+        ("Invoice 88 issued 2025-03-01, due 2025-03-31", "Invoice 88 is due on 2025-03-31."),
+    ],
+)
+def test_a_neighbouring_field_is_no_proof(source, faithful):
+    assert check(faithful, source)["verdict"] != "failed"
 
 
 def test_a_list_that_has_both_opposites_contradicts_neither():

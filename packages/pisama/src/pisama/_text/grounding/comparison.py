@@ -78,7 +78,9 @@ class Comparison:
         return self.text in self.index.lines or any(self.words == p.words for p in self.nearest)
 
     def is_in_sources(self, term: Term) -> bool:
-        return term.key in self.known or term.key in self.index.postings
+        if term.key in self.known or term.key in self.index.postings:
+            return True
+        return any(term.is_implied_by(passage.words) for passage in self.nearest)
 
     def seen(self, term: Term) -> bool:
         return (

@@ -50,6 +50,7 @@ _SCALES = {
         "oldest older earliest earlier soonest",
         kinds="date time",
     ),
+    "age": _Scale("", "", names="age uptime"),
     "merit": _Scale("best better", "worst worse", names="rating score stars accuracy coverage"),
     "heat": _Scale(
         "warmest warmer hottest hotter",
@@ -87,6 +88,13 @@ def degree_in(clause: Clause) -> Degree | None:
         if word != "most" or before == "the":  # "Most tests pass" ranks nothing.
             return degree
     return None
+
+
+def measured_in(degree: Degree, table: Table) -> Degree:
+    """Without dates, the oldest is that of the greatest age."""
+    if degree.scale != "date" or any(each.kind in ("date", "time") for each in table.columns):
+        return degree
+    return Degree(degree.word, -degree.direction, "age")
 
 
 def column_for(degree: Degree, clause: Clause, table: Table) -> Column | None:

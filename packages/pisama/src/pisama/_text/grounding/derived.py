@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pisama._text.grounding import lexicon
-from pisama._text.grounding.degrees import column_for, degree_in
+from pisama._text.grounding.degrees import column_for, degree_in, measured_in
 from pisama._text.grounding.quantities import bears_out
 from pisama._text.grounding.reading import Clause, Term
 from pisama._text.grounding.tables import Column, Row, Table, keys_of
@@ -51,6 +51,7 @@ def _comparison(clause: Clause, table: Table, named: list[Row]) -> Derived | Non
     if not degree or clause.denies or list(map(len, sides)) != [1, 1]:
         return None
     [left], [right] = sides
+    degree = measured_in(degree, table)
     if left is right or not (column := column_for(degree, clause, table)):
         return None
     rank = _ranks(table, column)
@@ -67,6 +68,7 @@ def _extreme(clause: Clause, table: Table, named: list[Row]) -> Derived | None:
         return None
     if _NOT_THE_FIRST & {word for word in clause.words if word != "one" or "of" in clause.words}:
         return None
+    degree = measured_in(degree, table)
     if not (column := column_for(degree, clause, table)):
         return None
     [row], rank = named, _ranks(table, column)

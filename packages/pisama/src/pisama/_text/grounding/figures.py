@@ -24,6 +24,7 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
             claim.confirmed.add(term.key)
         return
     homes, rivals, given_values = [], [], []
+    labelled_otherwise: set[str] = set()
     unsigned = None
     others = [(each.value, each.lead) for each in clause.terms if each.value and each is not term]
     for passage, given in claim.facts:
@@ -42,6 +43,8 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
                 bears_out(value, *each) for each in [(claimed, term.lead), *others]
             ):
                 rivals.append((fit, given.keys & clause.keys, text, passage))
+                if _has_a_label_of_its_own(given, clause):
+                    labelled_otherwise.add(text)
                 break
     fit, labels, other, place = max(
         rivals, key=lambda each: each[0], default=(0.0, frozenset[str](), "", None)
@@ -58,7 +61,9 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
         and all(fit > home_fit for home_fit, _ in homes)
         and not (whole or _repeats(clause, homes))
     ):
-        yield Conflict("misplaced", reason, place)
+        shares_a_line = any(passage is place for _, (passage, _) in homes)
+        is_unsure = shares_a_line and other in labelled_otherwise
+        yield Conflict("lines" if is_unsure else "misplaced", reason, place)
     elif not whole and (better := _better_field(claim, term, clause, [fact for _, fact in homes])):
         yield Conflict("misplaced", _instead(term, better[1].terms[-1].text), better[0])
     elif homes or _found_elsewhere(claim, term) or _counted(claim, term, clause, bool(labels)):
@@ -70,6 +75,11 @@ def value_conflicts(claim: Comparison, term: Term, clause: Clause) -> Iterator[C
             yield Conflict("value", reason if fit else f"no source has {term.text!r}", place, term)
     else:
         claim.confirmed.add(term.key)
+
+
+def _has_a_label_of_its_own(given: Clause, clause: Clause) -> bool:
+    """In "invoice 7 issued May 1, due May 9", the first day is not that of the whole invoice."""
+    return any(term.is_past and term.key not in clause.keys for term in given.terms)
 
 
 def _repeats(clause: Clause, homes: list[tuple[float, Fact]]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from importlib.resources import files
 
 from pisama._text.words import NEGATIONS, STOP_WORDS, stem, stems, vocabulary
 
@@ -58,6 +59,7 @@ _FOREIGN_DENIALS = vocabulary(
 )
 DENIALS = NEGATIONS | _FOREIGN_DENIALS | vocabulary("non lack lacks lacked lacking")
 BE = vocabulary("is are was were be been")
+AUXILIARIES = BE | vocabulary("has have had do does did will would can could may might must should")
 UNIVERSAL = vocabulary("all every everything each entire whole fully both everyone everybody")
 PARTIAL = vocabulary("some most other others rest remaining except several many few partly mostly")
 ROUGH = vocabulary("about around roughly approximately nearly almost some circa")
@@ -73,8 +75,29 @@ FILLERS = stems(
     """according base show indicate report say state mention note describe explain tell source
     passage article document text context information given provide currently additionally
     furthermore moreover actually also get make take use include specifically look seem appear come
-    set overall unfortunately non lack unable"""
+    set overall unfortunately non lack unable go receive become became people able back thing happen
+    occur approximately roughly"""
 )
+LIGHT_VERBS = FILLERS | stems(
+    """find return respond answer exist work hold contain touch cover list check see read go run
+    last put stand sit receive place match print produce raise happen serve listen
+    bring"""
+)
+LIGHT = LIGHT_VERBS | stems(
+    """api ssh http url cli ci pr id sql utc search request command query file resource server
+    service branch machine endpoint access host script job step call tool row line time result
+    output log metric data record response status code port version total right now today far back
+    up one thing everything way couple little apart able currently approximately roughly nearly
+    exactly degree minus page except project root past"""
+)
+"""What a report on a tool's output may add to it without saying more."""
+GENERAL_OUTCOMES = (OUTCOMES - BAD - stems("fix resolve recover punctual")) | stems(
+    """fail error problem trouble unable cannot down outage offline unhealthy unavailable
+    unreachable unsuccessful broken red reject refuse deny stop cleanly send apply process update
+    create save connect confirm book install build find exist change add move push transfer
+    unresponsive verify"""
+)
+"""Words for any success or failure. Another, such as "expired", needs a source of its own."""
 # Nouns by which a text refers back to what it has named.
 STAND_INS = stems("company firm group team study author product device building system")
 _SAME_LIMITS = {
@@ -82,6 +105,9 @@ _SAME_LIMITS = {
     "only": "just",
     "most": "majority",
     "already": "",
+    "same": "identical equal",
+    "again": "second another",
+    "per": "a an each every",
     "before until": "prior earlier",
     "after": "since then following later",
     "over above more": "beyond exceeding least than",
@@ -95,23 +121,36 @@ TELLING = {
     for word in group.split()
 }
 """Small words that change a statement, each with the words of a source that bear it out."""
-HEDGES = vocabulary(
-    """may might could would if unless some plans planned planning expect expects expected proposed
-    proposes allegedly reportedly possibly perhaps hopes intends considering"""
+HEDGES = vocabulary("may might could would if unless whether provided some perhaps")
+HEDGES |= vocabulary("possibly reportedly")
+UNASSERTED = stems(
+    """plan expect propose allege hope intend consider claim believe accuse deny
+    suspect rumour rumor fear predict argue want promise threaten try attempt refuse urge aim seek
+    ask think doubt forecast"""
 )
-SOFTENERS = HEDGES | UNREAL | PARTIAL | vocabulary("when likely possible")
-
-_SYNONYMS = """service server app application system backend, database db, test spec suite, pod
-    replica instance container, directory folder dir, email mail, user account, customer client
-    buyer, price cost amount charge fee, buy purchase, delete remove drop erase deletion destroy,
-    create add insert insertion, change modify update edit, deploy deployment rollout, repository
-    repo, configuration config setting, memory ram mem, disk storage filesystem drive, row entry
-    item, temperature temp, duration elapsed time, quantity qty count number, start begin launch,
-    free avail available left remain, use usage utilization, author write, big large, company firm,
-    vulnerability vuln, certificate cert, package dependency, warning warn, job task, arrive arrival
-    eta, depart departure leave, own owner, assign assignee, stock inventory, film movie, doctor
-    physician, child kid, talk speak, help assist, need require, maximum max, minimum min, average
-    avg mean, production prod, error err, expire expiry expiration"""
+"""What follows one of these words is not said to be so."""
+_IMPLYING = {
+    "need require necessary mandatory": "must should",
+    "allow permit": "may can cannot must",
+    "avoid missing": "no not never without",
+    "online": "running active up",
+    "crash": "traceback exception panic fatal killed oomkilled segfault segmentation",
+    "kill": "oomkilled sigkill 137",
+    "create": "new wrote 201",
+    "expire": "until after",
+    "unauthorized": "401",
+    "forbidden": "403",
+    "redirect": "301 302 307 308",
+    "timeout": "deadline etimedout 504",
+    "reject refuse": "econnrefused",
+    "earn": "salary",
+    "empty": "0 no none",
+}
+IMPLIED_BY = {
+    stem(word): vocabulary(theirs) for ours, theirs in _IMPLYING.items() for word in ours.split()
+}
+"""For a stem, the words of a source that bear it out, though they are no synonyms."""
+SOFTENERS = HEDGES | PARTIAL | vocabulary("can should when likely possible")
 
 # Scales, apart by semicolons. Words on one side agree, and the sides exclude each other.
 _SCALES = """
@@ -154,9 +193,11 @@ WAYS_OF_SPEAKING = stems("find return place receive respond exist work sell last
 LOADED = (OUTCOMES | ACHIEVED | frozenset(SIDES)) - WAYS_OF_SPEAKING
 """Words that state a result or take a side."""
 
+_SYNONYMS = re.sub("#.*", "", files(__package__).joinpath("synonyms.txt").read_text("utf-8"))
 _SAME = {
     stem(word): stem(group.split()[0]) for group in _SYNONYMS.split(",") for word in group.split()
 }
+_DERIVATION = re.compile(r"(?<=\w{4})(?:er|or|all?|e?an|at|ion|iv|i|[ae]nc){1,3}$")
 
 _ANSWER = (
     r"(?:http\S{0,4}|(?:http_)?status(?:[ _]?code)?|return(?:ed|s)(?: a)?"
@@ -170,7 +211,7 @@ _IDIOMS = {
     ),
     rf"({_ANSWER}2\d\d)\b": r"\1 ok",
     rf"({_ANSWER}[45]\d\d)\b": r"\1 error",
-    r"(\d+) (pass|fail)(?:ed|ing)\b": r"\1 tests \2",
+    r"(0|[1-9]\d*) (pass|fail)(?:ed|ing)\b": r"\1 tests \2",
     r"(?:(?:went|gone|go|goes) through|exited (?:normally|cleanly|successfully))\b": "succeeded",
     r"time[ds] out\b": "failed with timeout",
     r"timeout(?=[ _a-z]{0,8}[:=] ?\d| is \d| of \d)": "time limit",
@@ -198,8 +239,8 @@ _IDIOMS = {
         r"\1pending"
     ),
     r"(is|are|was|not|\d|\w+:) running\b": r"\1 online",
-    r"(?:out of stock|sold out|fully booked)\b": "not available",
-    r"in[ _]stock\b": "available",
+    r"(?:out of stock|sold out|fully booked)\b": "without stock",
+    r"in[ _]stock\b": "stock",
     r"read-only\b": "viewer",
     r"on[ _](?:time|schedule)\b": "punctual",
     r"(?:could not|couldn't|can't)": "unable",
@@ -218,6 +259,15 @@ _IDIOMS = {
     r"before(?= the )": "preceding",
     r"after(?= the )": "following",
     r"can (?:confirm|see|report)\b": "",
+    r"(\d{1,4})d\b": r"\1 days",
+    r"used to\b(?= [a-z]+ (?:the|a|an|in|at)\b)": "previously",
+    r"(?:takes?|took|comes? into|came into) effect\b": "starts",
+    r"in favou?r of\b": "for",
+    r"(?:provided(?: that)?(?= \w+ \w* ?(?:is|are)\b)|as long as\b)": "if",
+    r"(?:turn|switch)(?:s|ed|ing)? ((?:the )?\w+ )?off\b": r"disable \1",
+    r"(?:turn|switch)(?:s|ed|ing)? on\b": "enabled",
+    r"pull[ _]request": "PR",
+    r"no[ -]one\b": "nobody",
     r"wi-fi": "WiFi",
     r"first[ -]quarter": "Q1",
     r"second[ -]quarter": "Q2",
@@ -241,8 +291,9 @@ def plainly(text: str) -> str:
 @lru_cache(maxsize=50_000)
 def concept(word: str) -> str:
     """What a word shares with its synonyms and derivatives, as `review` does with `reviewer`."""
-    root = _SAME.get(stem(word), stem(word))
-    return root[:6] if root.isalpha() else root
+    root = stem(word)
+    root = _SAME.get(root) or _SAME.get(_DERIVATION.sub("", root), root)
+    return _DERIVATION.sub("", root)[:6] if root.isalpha() else root
 
 
 OUTCOME_KEYS = frozenset(map(concept, OUTCOMES))

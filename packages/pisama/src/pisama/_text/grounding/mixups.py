@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from pisama._text.grounding import degrees, lexicon
 from pisama._text.grounding.comparison import Comparison
-from pisama._text.grounding.quantities import bears_out
+from pisama._text.grounding.labels import mislabelled
 from pisama._text.grounding.reading import Clause, Term
 from pisama._text.words import vocabulary
 
@@ -20,18 +20,29 @@ def mixups(claim: Comparison, clause: Clause) -> Iterator[str]:
     yield from _disputed(claim, clause)
     yield from _other_bound(claim, clause)
     yield from _unnamed_row(claim, clause)
-    yield from _other_label(claim, clause)
+    yield from mislabelled(claim, clause)
     yield from _whole_for_part(claim, clause)
     if not claim.index.is_prose:
         yield from unproven_degree(claim, clause)
     elif claim.facts and not claim.new:
         _, given = claim.home(clause)
         known = [term for term in clause.terms if claim.is_in_sources(term)]
-        moved = [t for t in known if t.key not in given.keys and t.stem not in _GENERAL]
+        moved = [t for t in known if _has_moved(t, clause, given) and t.stem not in _GENERAL]
         yield from replaced(claim, clause, moved)
         yield from _name_between(claim, clause)
         yield from _other_doer(claim, clause)
         yield from _across_a_contrast(claim, clause)
+
+
+def _has_moved(term: Term, clause: Clause, given: Clause) -> bool:
+    """It is from another clause, or has changed places with the word before it."""
+    place = {each.key: at for at, each in enumerate(given.terms)}
+    before = clause.terms[: clause.terms.index(term)][-1:]
+    after = clause.terms[clause.terms.index(term) + 1 :][:1]
+    if term.key not in place:
+        return True
+    is_swapped = any(place.get(each.key) == place[term.key] + 1 for each in before)
+    return is_swapped and any(not each.lead and each.key in place for each in after)
 
 
 def _disputed(claim: Comparison, clause: Clause) -> Iterator[str]:
@@ -64,41 +75,6 @@ def _unnamed_row(claim: Comparison, clause: Clause) -> Iterator[str]:
         names_a_group = clause.keys & (table.keys - table.common_keys)
         if len(amounts) == 1 and not names_a_group:
             yield f"{amounts[0].text!r} is the value of one row, which is not named"
-
-
-def _other_label(claim: Comparison, clause: Clause) -> Iterator[str]:
-    """The source has "17 scanned, 5 modified", and the claim "17 modified"."""
-    labelled = [given for _, given in claim.facts if any(term.value for term in given.terms)]
-    said = claim.keys.union(map(lexicon.concept, claim.words))
-    said_here = clause.keys.union(map(lexicon.concept, clause.words))
-    for term in clause.terms:
-        homes = [given for given in labelled if _holds(given, term)]
-        if not homes or "of" in term.lead or any(_labels(given) <= said for given in homes):
-            continue
-        at_home = frozenset[str]().union(*map(_labels, homes))
-        lacks_unit = not (at_home & said or any(_has_kind_of(given, term) for given in homes))
-        for given in labelled:
-            if not _has_kind_of(given, term) or any(_holds(given, t) for t in claim.terms):
-                continue
-            if lacks_unit or (_labels(given) & said_here) - at_home:
-                yield f"the source has {term.text!r} for something else"
-
-
-def _holds(given: Clause, term: Term) -> bool:
-    claimed = term.value
-    return claimed is not None and any(
-        each.value and bears_out(each.value, claimed, term.lead) for each in given.terms
-    )
-
-
-def _has_kind_of(given: Clause, term: Term) -> bool:
-    assert term.value
-    return any(each.value and each.value.kind == term.value.kind for each in given.terms)
-
-
-def _labels(given: Clause) -> frozenset[str]:
-    words = (term for term in given.terms if not term.value and term.stem not in lexicon.FILLERS)
-    return given.field.union(term.key for term in words)
 
 
 def _whole_for_part(claim: Comparison, clause: Clause) -> Iterator[str]:
@@ -138,9 +114,16 @@ def replaced(claim: Comparison, clause: Clause, foreign: list[Term]) -> Iterator
             rival = beside.get(anchor.key)
             if not rival or term not in foreign or term.key in claim.confirmed:
                 continue
-            is_label = not is_prose and (rival.key in given.field or anchor.value)
+            is_label = not is_prose and (
+                rival.key in given.field or (anchor.value and not _counts(anchor, term, rival))
+            )
             if not (is_label or rival.value or rival.key in clause.keys or rival.stem in general):
                 yield f"{term.text!r}, but the source has {rival.text!r}"
+
+
+def _counts(number: Term, ours: Term, theirs: Term) -> bool:
+    """Both words are what the number counts."""
+    return not (ours.lead or theirs.lead) and ours.text.endswith("s") and theirs.text.endswith("s")
 
 
 def _name_between(claim: Comparison, clause: Clause) -> Iterator[str]:

@@ -19,6 +19,7 @@ _CHUNK = re.compile(r"\S.{0,600}(?!\S)|\S{600}")
 _MEASURE = re.compile(r"(?i)(?:amount|total|price|balance|cost|due|value|temp|temperature)$")
 _SENTENCE = re.compile(r"[A-Z][^:=|]*[a-z][.!?]")
 _MESSAGE_WORDS = 16
+_SENTENCE_WORDS = 5
 _NEAREST = 8
 _POSTINGS_READ = 60
 
@@ -41,6 +42,12 @@ class Passage:
     @property
     def is_sentence(self) -> bool:
         return bool(_SENTENCE.fullmatch(self.text))
+
+    @property
+    def is_full_sentence(self) -> bool:
+        """Not so "Deployed to staging.", which has no subject."""
+        has_subject = bool(self.clauses) and not self.clauses[0].terms[0].is_past
+        return self.is_sentence and has_subject and len(self.words) >= _SENTENCE_WORDS
 
     @cached_property
     def clauses(self) -> list[Clause]:
@@ -97,8 +104,9 @@ class Index:
     def is_prose(self) -> bool:
         """Not so a tool's output, nor a one-line message, which leaves as much unsaid."""
         if self.length <= _MESSAGE_WORDS and len(self.passages) <= 2:
-            return False
-        if self.json_sources and self.short:
+            return not self.tool_like and all(each.is_full_sentence for each in self.passages)
+        loose_ends = sum(each.text[-1] not in ".!?" for each in self.passages)
+        if self.short and (self.json_sources or 2 * loose_ends > len(self.passages) > 1):
             return False
         return not self.tool_like or all(each.is_sentence for each in self.passages)
 

@@ -49,13 +49,27 @@ class Term:
 
     def is_in_name(self, clause: "Clause") -> bool:
         """Whether it is a number such as the 2 of `node-2`."""
-        return bool(self.value) and any(f"{mark}{self.text}" in clause.text for mark in "-_#")
+        spellings = (*(f"{mark}{self.text}" for mark in "-_#"), f"{self.text}_")
+        return bool(self.value) and any(each in clause.text for each in spellings)
 
     def is_count(self, clause: "Clause") -> bool:
         if not self.value or (self.value.kind, self.value.step) != ("number", 1):
             return False
         is_pronoun = self.text.lower() == "one" and _ONE_AS_PRONOUN.search(clause.text)
         return not (is_pronoun or self.is_in_name(clause))
+
+    def is_implied_by(self, said: list[str]) -> bool:
+        return self.stem in lexicon.IMPLIED_BY and not lexicon.IMPLIED_BY[self.stem].isdisjoint(
+            said
+        )
+
+    @property
+    def is_past(self) -> bool:
+        """By its form alone. An irregular verb does not start with its stem."""
+        word = self.text.lower()
+        is_irregular = not word.startswith(self.stem[:-1]) and not word.endswith(("s", "ing"))
+        is_regular = word.endswith("ed") and not word.endswith("eed")
+        return word.isalpha() and (is_irregular or is_regular)
 
     @property
     def bound(self) -> int:
@@ -75,6 +89,11 @@ class Clause:
     flag: bool
     """It is a field that holds yes or no."""
     denies: bool
+
+    @property
+    def concepts(self) -> frozenset[str]:
+        """Those of the small words too."""
+        return frozenset(map(lexicon.concept, self.words))
 
     @property
     def continues(self) -> bool:
@@ -111,6 +130,8 @@ def _clause(text: str, denied: bool) -> Clause:
             lead.append(word)
             continue
         key = str(value.figure or value.canonical) if value else lexicon.concept(word)
+        if written.istitle() and terms and terms[-1].value and "of" in terms[-1].lead:
+            reach = 0  # The next column, as in `0/1 Pending`.
         negated = reach > 0 and word not in lexicon.DENIALS
         terms.append(Term(written, key, stem(word), tuple(lead), value, negated, role))
         if value and value.key in (("number", 0), ("percent", 0)):
@@ -153,7 +174,7 @@ def _outcome(terms: list[Term]) -> Outcome | None:
             found.add("bad" if term.negated else "good")
         elif term.text.lower() in lexicon.UNFINISHED and not term.negated:
             found.add("unfinished")
-        elif term.stem == "skip" and not (term.negated or any(each.value for each in terms)):
+        elif term.stem == "skip" and not (term.negated or any(map(_is_figure, terms))):
             found.add("unfinished")  # A skipped step is not done; a few skipped tests are normal.
     if not found:
         found = {
@@ -162,6 +183,10 @@ def _outcome(terms: list[Term]) -> Outcome | None:
             if term.stem in lexicon.ACHIEVED and (re.search(_DONE, term.text) or "not" in term.lead)
         }
     return worst_outcome(found)
+
+
+def _is_figure(term: Term) -> bool:
+    return term.value is not None and term.value.figure is not None
 
 
 def worst_outcome(found: Container[Outcome | None]) -> Outcome | None:

@@ -16,11 +16,14 @@ _CONDITIONS = vocabulary("if unless whether until before")
 _LINKS = _CONDITIONS | vocabulary("after because when since")
 _ONE_WAY_LINKS = ("than", "because", "after", "before")
 _SUBJECT_PRONOUNS = vocabulary("he she they we")
+_NEIGHBOURS = 2
 _ARTICLES = vocabulary("a an the")
 _OPPOSITE_LEADS = [
     (vocabulary("from since after"), vocabulary("to into until before within")),
     (vocabulary("more"), vocabulary("less fewer")),
     (vocabulary("for"), vocabulary("against")),
+    (vocabulary("in on at"), vocabulary("until since")),
+    (vocabulary("and"), vocabulary("or")),
 ]
 
 
@@ -45,6 +48,8 @@ def spliced_prose(claim: Comparison, clause: Clause) -> Iterator[str]:
     yield from _from_a_condition(claim, clause, parts)
     yield from _from_a_relative_clause(claim, clause, parts)
     yield from _turned_round(clause, parts)
+    yield from _subject_from_behind(clause, [term for part in parts for term in part.terms])
+    yield from _moved(clause, passage.clauses)
     yield from _other_voice(clause, [term for part in parts for term in part.terms])
     yield from _swapped_round_a_link(claim, passage.clauses)
 
@@ -139,6 +144,37 @@ def _turned_round(clause: Clause, parts: list[_Part]) -> Iterator[str]:
             theirs = part.terms[second : second + 2]
             if all(_ARTICLES.issuperset(term.lead) for term in (verb, after, *theirs)):
                 yield f"the source has {verb.text!r} the other way round"
+
+
+def _subject_from_behind(clause: Clause, theirs: list[Term]) -> Iterator[str]:
+    """From "A won the race, ahead of B" comes no "B won the race"."""
+    place = {term.key: at for at, term in reversed(list(enumerate(theirs)))}
+    shared = [term for term in clause.terms if term.key in place]
+    turn = next((b for a, b in pairwise(shared) if place[b.key] < place[a.key]), None)
+    if turn is None or turn is shared[-1] or turn.lead or shared[0] is not clause.terms[0]:
+        return
+    verb, doers = theirs[place[turn.key]], theirs[: place[turn.key]]
+    is_active = verb.is_past and turn.is_past and lexicon.BE.isdisjoint(verb.lead)
+    has_agent = any("by" in term.lead for term in theirs[place[turn.key] :])
+    if is_active and not has_agent and doers and clause.keys.isdisjoint(t.key for t in doers):
+        yield f"the source says this of {doers[-1].text!r}"
+
+
+def _moved(clause: Clause, clauses: Sequence[Clause]) -> Iterator[str]:
+    """Words that touch may change places only if they are neighbours in the source too.
+
+    "The train to Porto" gives "the Porto train". "Sales rose on demand for laptops" gives no
+    "laptop sales".
+    """
+    theirs = [term for each in clauses for term in each.terms]
+    place = {term.key: at for at, term in enumerate(theirs)}
+    nouns = {t.key for t in theirs if t is theirs[0] or _ARTICLES.intersection(t.lead)}
+    for first, noun in pairwise(clause.terms):
+        if noun.lead or noun.key not in nouns or first.value or first.key not in place:
+            continue
+        first_use = next(at for at, term in enumerate(theirs) if term.key == first.key)
+        if first_use - place[noun.key] > _NEIGHBOURS and not first.is_past:
+            yield f"the source does not join {first.text!r} and {noun.text!r}"
 
 
 def _other_voice(clause: Clause, theirs: list[Term]) -> Iterator[str]:

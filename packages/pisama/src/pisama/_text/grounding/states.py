@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pisama._text.grounding import lexicon
-from pisama._text.grounding.comparison import Comparison, Conflict
+from pisama._text.grounding.comparison import Comparison, Conflict, Kind
 from pisama._text.grounding.reading import Clause, Term
 from pisama._text.words import vocabulary
 
@@ -24,7 +24,10 @@ def _outcome(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
     if not clause.outcome:
         return
     stated = _states(clause)
-    denies = clause.denies
+    # "It runs with no restarts" affirms its outcome.
+    denies = clause.denies and not any(
+        t.stem in lexicon.GOOD and not t.negated for t in clause.terms
+    )
     denied = {term.key for term in clause.terms if term.negated}
     agreeing, opposing = [], []
     echoed = False
@@ -33,7 +36,10 @@ def _outcome(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
         rank = (claim.fit(fact, clause), passage.order)
         same_words = not (given.outcome or denies) and clause.keys <= passage.affirmed
         # What is not done yet has not succeeded, though it has not failed either.
-        not_yet = denies and (clause.outcome, given.outcome) == ("bad", "unfinished")
+        not_yet = (denies or given.denies) and (clause.outcome, given.outcome) == (
+            "bad",
+            "unfinished",
+        )
         same_denial = any(term.negated and term.key in denied for term in given.terms)
         echoed |= same_denial
         implied = not stated and (same_words or same_denial)
@@ -59,12 +65,25 @@ def _outcome(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
         else:
             wrong = fit > best[0] or (not counted and (fit, order) >= best)
         if wrong:
-            yield Conflict("outcome", "the source gives another outcome", passage)
+            kind: Kind = "outcome" if _is_firm(clause, given) else "lines"
+            yield Conflict(kind, "the source gives another outcome", passage)
             return
     if agreeing:
         claim.same_outcome = True
         states = lexicon.OUTCOMES | lexicon.ACHIEVED
         claim.confirmed |= {term.key for term in clause.terms if term.stem in states}
+
+
+def _is_firm(clause: Clause, given: Clause) -> bool:
+    """Not so where a far denial may have been misread, or a deed is only under way."""
+    if clause.outcome == "unfinished":
+        return _states(given) or not any(term.value for term in clause.terms)
+    faults = {
+        t.key for t in clause.terms if t.stem in lexicon.BAD and t.negated and "no" not in t.lead
+    }
+    is_plain = sum(term.stem in lexicon.BAD for term in given.terms) == 1
+    is_near = all(term.lead for term in clause.terms if term.key in faults)
+    return not faults & given.keys or (is_plain and is_near)
 
 
 def _states(clause: Clause) -> bool:
@@ -112,16 +131,24 @@ def _negation(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
         # A word of several fields, as in `user_active` and `user_locked`, names none of them.
         if not uses or len({given.field for _, given in uses if given.field}) > 1:
             continue
-        passage, given = max(flags or uses, key=lambda fact: claim.fit(fact, clause, term))
+        passage, given = max(
+            uses,
+            key=lambda f: (
+                f[1].flag and _is_yes_or_no(f[1]),
+                claim.fit(f, clause, term),
+                f[1].flag,
+            ),
+        )
         near = claim.fit((passage, given), clause, term) - 1
         agrees = any(
             each.key == term.key and each.negated == term.negated
-            for fact in flags or uses
+            for fact in (flags if given.flag else uses)
             if claim.fit(fact, clause, term) >= near
             for each in fact[1].terms
         )
-        if given.flag and given.denies and "empty" in clause.words:
-            continue  # "The queue is empty" agrees with `queue: 0`.
+        is_zero = given.flag and not _is_yes_or_no(given)
+        if is_zero and ("empty" in clause.words or given.terms[-2:][0].key not in clause.keys):
+            continue  # "The queue is empty" agrees with `queue: 0`, and `queue_errors: 0` is apart.
         opposed = denies != (given.denies or given.outcome == "bad")
         alike = 2 * len(given.keys & clause.keys) >= min(len(given.keys), len(clause.keys))
         if "no" in term.lead:
@@ -132,6 +159,10 @@ def _negation(claim: Comparison, clause: Clause) -> Iterator[Conflict]:
             reason = f"the source {'affirms' if denies else 'denies'} {term.text!r}"
             yield Conflict("flag" if given.flag else "negation", reason, passage)
             return
+
+
+def _is_yes_or_no(flag: Clause) -> bool:
+    return not flag.terms[-1].value
 
 
 def _unset(claim: Comparison, clause: Clause) -> Iterator[Conflict]:

@@ -14,10 +14,11 @@ from pisama._text.grounding.reading import Clause, Outcome, read, worst_outcome
 from pisama._text.values import Value, values
 from pisama._text.words import STOP_WORDS, stem, words
 
-CELL_BREAK = re.compile(r" *[|\t] *| {2,}|,(?=\S)(?!\d{3}\b(?!,))")
+CELL_BREAK = re.compile(r" *[|\t] *| {2,}|(?<!\d),(?=\S)|,(?=\S)(?!\d{3}\b(?!,))")
 COLUMN_NAME = re.compile(r"(?:[^\d:=.]|(?<=[A-Za-z])\d{1,3}){1,40}")
 _NO_ROW = re.compile(r"(?i)\s*(?:[$>#] |totals?\b|\(\d+ rows?\)|[\W_]*$)")
 _LONG_NAME = re.compile(r"\w(?:[\w.@+-]{0,80}\w)?")
+_DAYS = re.compile(r"\b(\d{1,4})d\b")
 _YES_NO = {"true": True, "yes": True, "t": True, "false": False, "no": False, "f": False}
 # Reading a row is slow, and no agent counts or ranks more by eye.
 _MOST_ROWS = 300
@@ -81,7 +82,7 @@ class Row:
         found: dict[Column, Value] = {}
         for name, cell in self.cells.items():
             seen: Counter[str] = Counter()
-            for value in _measures(cell):
+            for value in _measures(_DAYS.sub(r"\1 days", cell)):
                 kind = _kind(value)
                 found[Column(name, kind, seen[kind])] = value
                 seen[kind] += 1
@@ -221,16 +222,17 @@ def _cells(item: object) -> dict[str, str]:
 
 
 def _text_rows(lines: list[str]) -> Iterator[list[Row]]:
+    loose = []
     for width, run in groupby(lines, key=lambda line: len(_split(line))):
         header, *body = block = list(run)
         names = _split(header)
         if width > 1 and _is_header(names, body):
             yield [Row(dict(zip(names, _split(line), strict=True))) for line in body]
-            continue
-        tidy = [" ".join(line.split()) for line in block if len(line) <= _LONGEST_CELL]
-        if len(tidy) > 1 and not _is_prose(tidy):
-            for _, alike in groupby(tidy, key=lambda line: list(map(_kind, _measures(line)))):
-                yield [Row({"": line}) for line in alike]
+        else:
+            loose += [" ".join(line.split()) for line in block if len(line) <= _LONGEST_CELL]
+    if len(loose) > 1 and not _is_prose(loose):
+        for _, alike in groupby(loose, key=lambda line: list(map(_kind, _measures(line)))):
+            yield [Row({"": line}) for line in alike]
 
 
 def _split(line: str) -> list[str]:
