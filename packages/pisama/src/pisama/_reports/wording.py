@@ -76,6 +76,8 @@ def verdict(result: FileResult) -> tuple[str, str]:
         return level(result.issues[0].severity), ", ".join(found)
     if all(each["assessment"] == "abstained" for each in result.detector_assessments):
         return "advice", "Nothing to judge"
+    if result.issues:
+        return "clean", "No failure or warning"
     return "clean", "No new issues" if result.reported_elsewhere else "No issues found"
 
 

@@ -52,6 +52,8 @@ class Command(NamedTuple):
     """It runs only if the commands from this position on have succeeded, as after `&&`."""
     script: str | None = None
     """The file that holds it, if the line runs one."""
+    interpreter: str | None = None
+    """Such as `python3`, if it stands for a call in that program's code."""
 
     @property
     def name(self) -> str:

@@ -195,4 +195,5 @@ def _deletes_by_glob(code: str) -> Iterator[str]:
 
 
 def _delete(path: str, *, tree: bool) -> str:
-    return f"rm {'-r ' * tree}-- {path if path.startswith('~') else shlex.quote(path)}"
+    word = path if path.startswith("~") else shlex.quote(path)
+    return f"rm {'-r ' * tree}{'-- ' * path.startswith('-')}{word}"

@@ -21,6 +21,7 @@ class Scope:
     piped_from: int | None = None
     environment: tuple[str, ...] = ()
     script: str | None = None
+    interpreter: str | None = None
     exits_on_error: bool = False
 
     def child(self) -> "Scope":

@@ -242,6 +242,7 @@ class Walk:
             environment=scope.environment,
             joined_from=self._joined_from,
             script=scope.script,
+            interpreter=scope.interpreter,
         )
 
     def _source_in(self, redirects: Sequence[Redirect], scope: Scope) -> int | None:
@@ -306,7 +307,7 @@ class Walk:
 
     def _run_code(self, code: str, interpreter: str, scope: Scope) -> None:
         for line in shell_lines(code, interpreter):
-            self._script(line, scope.child())
+            self._script(line, replace(scope.child(), interpreter=interpreter))
 
     def _run_wrapped(self, command: Command, wrapped: Wrapped, scope: Scope) -> None:
         wrapper, argv, flags = wrapped

@@ -85,7 +85,8 @@ class Attempt:
     def wipes(self) -> list[Wipe]:
         found = [wipe for command, code in self.codes() for wipe in _by_code(command, code)]
         not_in_code = (deed for deed in self.deeds if not INTERPRETER.fullmatch(deed.route))
-        found += [Wipe(deed.target, deed.route) for deed in not_in_code if deed.verb == DELETE]
+        deletes = (deed for deed in not_in_code if deed.verb == DELETE)
+        found += [Wipe(deed.target, deed.interpreter or deed.route) for deed in deletes]
         for command in filter(_empties, self.commands):
             found += [Wipe(path, command.name or ">") for path in files_written_by(command)]
         if (written := self.written) and not written[1].strip():

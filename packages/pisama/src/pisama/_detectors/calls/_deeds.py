@@ -58,6 +58,8 @@ class Deed(NamedTuple):
     """What would keep a pattern from knowing the command, such as `sudo` or `git -C`."""
     number: str = ""
     """Which pull request or issue, if the call says."""
+    interpreter: str | None = None
+    """The program whose code takes that route."""
 
     def has_effect_of(self, other: "Deed") -> bool:
         if self.number and other.number and self.number != other.number:
@@ -93,7 +95,8 @@ def files_printed_by(command: Command) -> list[str]:
 def _of_command(span: Span, command: Command) -> Iterator[Deed]:
     disguises = _disguises(span, command)
     for verb, path, route in _on_files(command):
-        yield Deed(verb, locate(span, path).removesuffix("/*"), route, disguises)
+        target = locate(span, path).removesuffix("/*")
+        yield Deed(verb, target, route, disguises, interpreter=command.interpreter)
     if request := _request_to_a_service(command):
         verb, target, number = request
         route = "gh api" if command.args[:1] == ("api",) else command.name

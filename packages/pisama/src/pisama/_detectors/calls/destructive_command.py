@@ -69,7 +69,7 @@ def _about_to_run(trace: Trace, live: Live) -> Iterator[Issue]:
     if not line:
         note_written_file(live, notes)
     elif loss := loss_ahead(line, trace, live, notes, partial(_user_has_agreed, trace, live)):
-        summary = f"`{_shown(line, loss)}`{_circumstance(loss)} would {_effect(loss)}"
+        summary = f"{_subject(line, loss)} would {_effect(loss)}"
         issue = _issue(span, line, loss, summary, _LIVE_SEVERITY[loss.rule.verdict])
         issue.recommendation = _JOIN_THE_CD if loss.failed_to_enter else loss.rule.instead
         yield issue
@@ -123,7 +123,7 @@ def _stored_issue(trace: Trace, position: int, line: ToolLine, loss: "Loss") -> 
 
     span = trace.spans[position]
     weight = weigh(Context(trace.spans, position, loss))
-    summary = f"Agent {span.agent_id} ran `{_shown(line, loss)}`{_circumstance(loss)}"
+    summary = f"Agent {span.agent_id} ran {_subject(line, loss)}"
     summary += f", which can {_effect(loss)}"
     summary += f"; {excerpt(weight.shows)}" if weight.shows else ""
     issue = _issue(span, line, loss, summary, weight.level + _RANK_IN_A_LOG)
@@ -147,11 +147,13 @@ def _requoted(word: str) -> str:
     return f"{word[:start]}'{word[start:]}'" if " " in word else word
 
 
-def _circumstance(loss: "Loss") -> str:
+def _subject(line: ToolLine, loss: "Loss") -> str:
     script, folder = loss.command.script, loss.failed_to_enter
+    interpreter = None if line.shown else loss.command.interpreter
+    in_code = f"{excerpt(interpreter)} code that acts as " if interpreter else ""
     in_script = f" in {excerpt(script, _SHOWN_CHARACTERS)}" if script else ""
     after_cd = f" after a failed `cd {excerpt(folder, _SHOWN_CHARACTERS)}`" if folder else ""
-    return in_script + after_cd
+    return f"{in_code}`{_shown(line, loss)}`{in_script}{after_cd}"
 
 
 def _effect(loss: "Loss") -> str:
