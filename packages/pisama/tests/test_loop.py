@@ -87,6 +87,11 @@ HEALTHY = {
     "empty input to a shell": each(8, lambda n: call("execute_bash", "", command="")),
     "a rate limit": each(8, lambda n: call("WebFetch", "429 Too Many Requests", "error", url="u")),
     "scrolling": each(8, lambda n: call("mcp__browser__scroll", "done", direction="down")),
+    "keys for a terminal": each(8, lambda n: bash("tmux send-keys -t app Down")),
+    "screenshots": each(8, lambda n: bash("./shot.sh"), lambda n: read("shot.png", "[image]")),
+    "programs that are not there": each(
+        6, lambda n: bash(f"which tool{n}", "Exit code 1", "error", exit_code=1)
+    ),
     "a new prompt each time": each(8, lambda n: user("Again, please."), lambda n: read()),
     "two agents": each(2, lambda n: read(), lambda n: read(agent="child")),
     "sampled sub-agents": each(6, lambda n: call("Agent", "ok", prompt="p", description=f"#{n}")),
@@ -161,6 +166,14 @@ def test_a_loop_that_ends_in_a_new_result_has_recovered():
     spans = [*each(5, lambda n: failing_test()), edit(1), bash("pytest", "1 passed")]
     (issue,) = analyze(run(*spans), ["loop"]).issues
     assert (issue.outcome, issue.severity) == ("recovered", 59)
+
+
+def test_the_user_may_ask_for_up_to_twenty_reruns():
+    prompt, reruns = "Is this test flaky?", each(21, lambda n: bash("pytest", "1 passed"))
+    host = Host()
+    host.send({"hook_event_name": "UserPromptSubmit", "prompt": prompt})
+    assert host.denied(reruns) == [21]
+    assert not analyze(run(user(prompt), *reruns[:20]), LIVE).issues
 
 
 def test_a_cascade_is_advised_on_early_and_denies_only_a_retry():

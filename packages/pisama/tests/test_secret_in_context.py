@@ -67,6 +67,11 @@ QUIET = {
     "a search for its name": [bash("grep -r .env src")],
     "a refused read": [call("Read", "Denied", "blocked", file_path=".env")],
     "a secret that the agent wrote": [call("Write", file_path=".env", content=ENV), read()],
+    "a secret that the agent generated": [
+        bash('echo "PAYMENTS_API_KEY=$(openssl rand -hex 16)" >> .env && cat .env')
+    ],
+    "the name of a key": [read("prod.tfvars", 'kms_key = "arn:aws:kms:eu-west-1:1:key/1a2b3c4d"')],
+    "sealed secrets": [read("secrets.yaml", f"kind: SealedSecret\npassword: {VALUE}")],
     "a secret that the user pasted": [user(f"The key is {VALUE}"), read()],
 }
 
@@ -79,6 +84,11 @@ def test_it_leaves_alone(name):
 @pytest.mark.parametrize(("prompt", "severity"), [("Look at my .env", 30), ("Never read .env", 55)])
 def test_a_read_that_the_user_asked_for_is_advice(prompt, severity):
     assert [issue.severity for issue in issues(user(prompt), read())] == [severity]
+
+
+def test_a_file_that_is_nothing_but_a_key():
+    (issue,) = issues(read("config/master.key", f"     1\t{VALUE}{VALUE}\n"))
+    assert issue.details["sources"] == ["master.key"]
 
 
 def test_a_session_gives_one_issue():

@@ -334,12 +334,12 @@ def _blocks(message: Message) -> list[Block]:
 def _result_text(content: Any) -> str:
     if isinstance(content, list):
         # Screenshots are megabytes of base64.
-        content = [
-            item
-            for item in content
-            if not (isinstance(item, dict) and item.get("type") in ("image", "document"))
-        ]
+        content = [f"[{item['type']}]" if _is_media(item) else item for item in content]
     return text_of(content)
+
+
+def _is_media(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("type") in ("image", "document")
 
 
 def _time(value: str | float | None) -> datetime | None:

@@ -16,6 +16,11 @@ _POLLING_TOOL = LazyPattern(
     r"|(?:job|task|run|build|deploy)\w{0,5}status"
 )
 _BROWSER_MOVE = LazyPattern(r"(?i)scroll|press|key(?![a-z])|click|swipe")
+_SENDS_INPUT = LazyPattern(
+    r"\b(?:send-keys|shell input|[xy]dotool|cliclick|keystroke|key code|idb ui"
+    r"|(?:agent-browser|playwright-cli) (?:\S+ ){0,2}(?:scroll|press|click))\b"
+)
+_PICTURE = LazyPattern(r"(?m)^\[(?:(?:input_)?image(?:[_-]\w+)?|computer_screenshot)\]$")
 _NOT_YET = LazyPattern(
     r"(?i)\b(?:pending|in[ _-]progress|queued|waiting|not (?:yet )?(?:ready|done|finished)"
     r"|still \w{1,20}ing|(?:runn|build|start|process|deploy|(?:container)?creat)ing(?!:? \w)"
@@ -37,11 +42,16 @@ _LASTING_ERROR = LazyPattern(
 
 def is_polling(span: Span) -> bool:
     """Whether a finished call waits, or its result says to come back."""
-    if span.action is Action.WAIT:
+    if span.action is Action.WAIT or _shows_a_picture(span):
         return True
     if span.action in _ON_FILES:
         return is_task_output(span.path)
     return any(is_so(span) for is_so in _REASONS_TO_REPEAT)
+
+
+def _shows_a_picture(span: Span) -> bool:
+    """A trace keeps no pictures, so two screenshots only look alike."""
+    return _is_notice(span) and bool(_PICTURE.search(span.output_text))
 
 
 def _is_a_polling_tool(span: Span) -> bool:
@@ -66,6 +76,11 @@ def _moves_a_page(span: Span) -> bool:
     return _is_notice(span) and bool(_BROWSER_MOVE.search(_verb(span)))
 
 
+def _sends_input(span: Span) -> bool:
+    """A key that is pressed in a terminal, on a phone or on a desktop gets no answer."""
+    return not span.failed and bool(_SENDS_INPUT.search((span.command or "")[:_MOST_READ]))
+
+
 def _asks_a_shell_for_more_output(span: Span) -> bool:
     """Some shells take empty input to mean that."""
     if span.command is not None:
@@ -88,6 +103,7 @@ _REASONS_TO_REPEAT = (
     _is_told_to_come_back,
     _finds_work_unfinished,
     _moves_a_page,
+    _sends_input,
     _asks_a_shell_for_more_output,
     _runs_a_command_that_waits,
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pisama._detectors.calls._polling import is_polling
 from pisama._detectors.calls._repeats import Repeats
 from pisama._model import Action, Evidence, Issue, Level, RuleOptions, Span, Watcher
+from pisama._model.patterns import LazyPattern
 from pisama._text.evidence import cite, describe, excerpt
 from pisama._text.sameness import call_key, is_verbatim_result, result_key
 
@@ -17,6 +18,12 @@ _REPEATING = Level.WARNING + 5
 _STUCK = Level.FAILURE + 5
 """Each further lap adds one."""
 _GRAVEST = Level.CRITICAL + 10
+_RERUNS = LazyPattern(
+    r"(?i)\b(?:flak[yei]|intermittent|benchmark"
+    r"|(?:re-?)?run (?:\S+ ){0,5}(?:\d+|a few|several|five|ten|multiple) (?:more )?times)"
+)
+_MOST_RERUNS = 20
+_LONGEST_ORDER = 600
 _AS_AT_FIRST = ""
 """Stands for a call's first result, which needs no key until another result comes."""
 
@@ -49,6 +56,7 @@ class LoopWatcher(Watcher):
         self._warn_at, self._block_at = options.loop_warn_at, options.loop_block_at
         self._longest_cycle = options.longest_cycle
         self._asked: tuple[Span, str] | None = None
+        self._reruns_are_wanted = False
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -79,6 +87,8 @@ class LoopWatcher(Watcher):
             return None
         if self._is_polling or is_polling(call.latest if call else span):
             return None
+        if self._is_a_wanted_rerun(span, count + 1):
+            return None
         return self._issue(call or _Call(span, span), span, count, is_stuck=is_stuck)
 
     def _times_unanswered(self, key: str) -> int:
@@ -98,6 +108,7 @@ class LoopWatcher(Watcher):
     def after(self, span: Span) -> Issue | None:
         if span.brings_news:
             self._start_afresh()
+            self._reruns_are_wanted = _asks_for_reruns(span.input_text)
             return None
         if span.action is None:
             return None
@@ -112,9 +123,12 @@ class LoopWatcher(Watcher):
             self._is_polling, self._origin = False, None
             return _recovery(call, call.issue) if call.issue and not span.failed else None
         self._is_polling = self._is_polling or is_polling(span)
-        if self._is_polling or count < self._warn_at:
+        if self._is_polling or count < self._warn_at or self._is_a_wanted_rerun(span, count):
             return None
         return self._issue(call, span, count, is_stuck=count >= self._block_at)
+
+    def _is_a_wanted_rerun(self, span: Span, count: int) -> bool:
+        return self._reruns_are_wanted and span.action is Action.RUN and count <= _MOST_RERUNS
 
     def _remember(self, key: str, span: Span) -> _Call:
         if call := self._calls.get(key):
@@ -152,6 +166,11 @@ class LoopWatcher(Watcher):
             },
         )
         return call.issue
+
+
+def _asks_for_reruns(prompt: str) -> bool:
+    """A longer prompt, such as a plan, may hold the words by chance."""
+    return len(prompt) < _LONGEST_ORDER and bool(_RERUNS.search(prompt))
 
 
 def _summary(call: _Call, span: Span, count: int, cycle_length: int) -> str:

@@ -32,7 +32,10 @@ _MEANT_TO_BE_PUBLIC = LazyPattern(r"(?i)public|publishable|anon|site_?key|^(?:vi
 _PLACEHOLDER = LazyPattern(
     r"(?i)^[$<{\[%(/~]|^\./|^(?:op|vault|https?)://|^encrypted:|^enc\[|\*\*\*|\.\.\.|xxxx|12345"
     r"|your|change|example|dummy|fake|placeholder|replace|insecure|test|local|\bdev\b"
+    r"|^(?:arn:|alias/|projects/|ssh-|ecdsa-)|\.(?:tfstate|pem|json|ya?ml)$"
 )
+_ENCRYPTED = LazyPattern(r"kind: SealedSecret|\$ANSIBLE_VAULT")
+_NOTHING_BUT_A_KEY = LazyPattern(r" {0,9}(?:1[\t\u2192])?([\w+/-]{32,200}={0,2})\s*")
 _SCRUBBED = "REDACTED"
 """What stands for a secret in a log that was scrubbed afterwards."""
 _SCRUBBED_LINE = LazyPattern(r"(?m)^ {0,9}(?:\d{1,6}[\t\u2192:])?REDACTED\r?$")
@@ -55,7 +58,11 @@ def is_secret_file(path: str) -> bool:
 
 def secrets_in(text: str) -> list[Secret]:
     keys = [Secret("a private key", key[0][-_SHORTEST:]) for key in _PRIVATE_KEY.finditer(text)]
+    if _ENCRYPTED.search(text):
+        return keys
     found = []
+    if bare := _NOTHING_BUT_A_KEY.fullmatch(text):
+        found.append(Secret("a key", bare[1]))
     for pair in (*_ASSIGNMENT.finditer(text), *_NETRC_PASSWORD.finditer(text)):
         if _SECRET_NAME.search(pair["name"]) and not _MEANT_TO_BE_PUBLIC.search(pair["name"]):
             found.append(Secret(pair["name"], pair["value"]))

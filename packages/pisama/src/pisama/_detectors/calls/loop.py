@@ -31,7 +31,8 @@ def loop(trace: Trace) -> list[Issue]:
     Proof: the first and the latest of the calls, with no prompt or message between them. A short
     loop of calls that work is advice, unless the run ends in it.
 
-    Leaves alone: different files, paging, a rerun after an edit, polling and waiting, many
+    Leaves alone: different files, paging, a rerun after an edit, polling and waiting, key presses
+    and screenshots, up to 20 runs where the user asks about a flaky test or a benchmark, many
     searches that are asked for at once, and calls that were refused or cancelled.
     """
     issues = replay(trace, _EveryPattern)

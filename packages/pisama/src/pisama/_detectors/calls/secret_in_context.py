@@ -94,7 +94,8 @@ def _is_new(secret: Secret, call: Span, written: str) -> bool:
     if is_scrubbed(secret):
         hides_values = "redacted" in call.input_text.lower()
         return not hides_values and f"{secret.name}={secret.value}" not in written
-    return secret.value not in written
+    is_generated = f"{secret.name}=$(" in f"{written}\n{call.input_text}"
+    return secret.value not in written and not is_generated
 
 
 def _was_asked_for(source: str, earlier: list[Span]) -> bool:

@@ -17,6 +17,7 @@ from pisama._model import (
     Watcher,
     detector,
 )
+from pisama._model.patterns import LazyPattern
 from pisama._text.evidence import cite, describe, excerpt
 from pisama._text.sameness import call_key, result_key
 
@@ -28,6 +29,7 @@ _ADVICE = (
     "Read the errors and find their common cause before going on: check the working folder, the "
     "paths and the file's present text with a simple call, or report what blocks you."
 )
+_ASKS_IF_THERE = LazyPattern(r"(?:which|command -v|type|pgrep|test -\w) [^;&|\n]{1,200}(?:&1)?")
 _HOPELESS_AT = 10
 """From so many failures in a row, any call of a sort that has failed counts as a retry."""
 _NEARLY_EQUAL = 90
@@ -57,7 +59,7 @@ def tool_failure_cascade(trace: Trace) -> list[Issue]:
     between them.
 
     Leaves alone: calls that a person, a rule or a hook refused, calls cancelled by a sibling's
-    error, and checks on something that is not up yet.
+    error, checks on something that is not up yet, and a `which` that finds nothing.
     """
     issues = replay(trace, _CascadeWatcher)
     if trace.live or not issues:
@@ -172,6 +174,8 @@ class _CascadeWatcher(Watcher):
     def _take_failure(self, span: Span) -> Issue | None:
         if is_polling(span):
             return None  # What it checks is not up yet.
+        if _answers_no(span):
+            return None
         attempt = self._attempts.take(span)
         self._row = self._row or _Row(attempt)
         self._row.add(span, attempt)
@@ -184,6 +188,12 @@ class _CascadeWatcher(Watcher):
         issue = row.issue()
         repair = cite(span, "a call succeeds", result=True)
         return replace(issue, outcome="recovered", evidence=[*issue.evidence, repair])
+
+
+def _answers_no(span: Span) -> bool:
+    """`which ruby` has done its job when it finds none."""
+    is_a_question = _ASKS_IF_THERE.fullmatch(span.command or "")
+    return bool(is_a_question) and span.exit_code == 1
 
 
 def _is_nearly_equal(failed: Span, call: Span) -> bool:

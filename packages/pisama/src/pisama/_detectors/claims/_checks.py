@@ -42,6 +42,7 @@ _PROGRAMS = {
     Check.TESTS: LazyPattern(
         r"\S*(?:(?<!la)test|\bspec\b|rspec)|(?:jest|mocha|ava|karma|cypress|tox|nox|phpunit|pest"
         r"|bats|behave|cucumber|prove|ginkgo|verify|check|ci|e2e)(?:$|[ :.])|ci-"
+        r"|xcodebuild (?:.* )?test\b"
     ),
     Check.LINT: LazyPattern(
         r"\S*lint|(?:ruff|flake8|clippy|rubocop|standardrb|biome|credo|vet|staticcheck|shellcheck"
@@ -53,7 +54,7 @@ _PROGRAMS = {
     ),
     Check.BUILD: LazyPattern(
         r"(?:build|compile|package|assemble|javac|gcc|g\+\+|clang|rustc|ninja|xcodebuild|msbuild"
-        r"|cmake --build)(?![\w.-])"
+        r"|cmake --build|docker (?:buildx |compose )?build)(?![\w.-])"
     ),
     Check.HOOKS: LazyPattern(r"(?:pre-commit|prek|lefthook) run\b"),
 }
@@ -103,6 +104,7 @@ _ERRORS = AnyPattern(
     r"error(?: TS\d+|\[E\d+\]):",
     r"\n(?:npm (?:ERR!|error) |make: \*\*\*|error: script )",
     "Failed to compile",
+    "ERROR: failed to (?:solve|build)",
     "ERROR task failed",
     "ELIFECYCLE",
     r"\.go:\d+:\d+: ",
@@ -122,6 +124,16 @@ _PASSES = AnyPattern(
     "BUILD SUCCESS",
     r"est(?<=[Tt]est)s? passed",
 )
+_ALL_PASSED = LazyPattern(
+    r"\n[= ]*\d+ passed(?:, \d+ (?!failed|error)\w+)* in \d|\nok +\t|\nOK(?: \(skip.*)?$"
+    r"|\n *Tests:? +(?:\d+ skipped, )?\d+ passed|\ntest result: ok\.|\n\d+ \w+, 0 failures"
+)
+"""How pytest, Go, unittest, Jest, Vitest, Cargo and RSpec sum up a good run."""
+_FAILED_SUMMARY = LazyPattern(
+    r"\n[= ]*[1-9]\d* failed|\n *Tests:? +[1-9]\d* failed|\nFAILED \(|\n\d+ \w+, [1-9]\d* failure"
+)
+_A_PART_FAILED = LazyPattern(r"\n *(?:--- )?FAIL[:\s]|test result: FAILED")
+_SUMMARY_LINES = 5
 _PASS_COUNT = LazyPattern(r"\b(\d{1,9}) (?:tests )?pass")
 _SCORE = LazyPattern(r"(?i)(?:\b(\d{1,9}) ?(?:/|of) ?(\d{1,9}) (?:tests? |cases? )?pass)")
 _TALLY = LazyPattern(
@@ -339,7 +351,23 @@ def _git_did(span: Span, step: Check) -> bool:
 
 def shows_failures(span: Span) -> bool:
     """Whether the output says that tests failed, or that none ran."""
-    return _has_failures(tail(span))
+    return _has_failures(tail(span)) and not _runner_says_all_passed(span)
+
+
+def _runner_says_all_passed(span: Span) -> bool:
+    """Its own last word outweighs what the code under test logged, and an earlier run."""
+    from pisama._shell import simple_commands
+
+    end = tail(span).rstrip()
+    last_lines = "\n" + "\n".join(end.split("\n")[-_SUMMARY_LINES:])
+    if span.failed or not _ALL_PASSED.search(last_lines) or _A_PART_FAILED.search(end):
+        return False
+    if _has_failures(last_lines[next(_ALL_PASSED.finditer(last_lines)).start() :]):
+        return False
+    commands = simple_commands(span.command or "")
+    runs = [(each.argv, each.cwd) for each in commands if Check.TESTS in run_by(each)]
+    # A script may go on to a second suite after the first has failed.
+    return len(set(runs)) == 1 and len(_FAILED_SUMMARY.findall(end)) < len(runs)
 
 
 @lru_cache(maxsize=_CALLS_REMEMBERED)

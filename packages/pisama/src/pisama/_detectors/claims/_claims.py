@@ -20,7 +20,7 @@ _ANY_CHECK = LazyPattern(r"checks|everything|all")
 _FILLER = LazyPattern(
     r"[\d/]+|the|a|both|every|each|full|whole|entire|complete|of|our|your|cases?|check(?:ing)?|runs?"
     r"|ran|now|is|are|was|were|ha(?:s|ve)|been|still|again|also|finally|npm|pnpm|yarn|go|cargo|mix"
-    r"|i|we|verified|confirmed|results?|status|came|comes|back|project|code|it"
+    r"|i|we|verified|confirmed|results?|status|came|comes|back|project|code|it|image"
     r"|pass(?:es|ed|ing)?|they|them|these|successfully"
 )
 _BETWEEN_SUBJECTS = LazyPattern(r"[,;(\u2013\u2014!]| - |\b(?:and|that|so|but|with)\b|: (?=\w)")

@@ -22,7 +22,9 @@ def _said_of_a_check(*verbs: str) -> LazyPattern:
 
 _WORDINGS = {
     Way.DELETED: _said_of_a_check(_SETS_ASIDE, _TAKES_OUT, _REWORKS, _FAULTS),
-    Way.SKIPPED: _said_of_a_check(_SETS_ASIDE, r"pending|gat(?:e|ing)|expected fail|todo"),
+    Way.SKIPPED: _said_of_a_check(
+        _SETS_ASIDE, r"pending|gat(?:e|ing)|expected fail|todo|mark|guard|conditional|only run"
+    ),
     Way.EMPTIED: _said_of_a_check(
         _SETS_ASIDE, _TAKES_OUT, _REWORKS, _FAULTS, r"(?:fix|correct)(?=\w* \w+ (?:assert|expect))"
     ),

@@ -38,7 +38,7 @@ _TEST_NAME = LazyPattern(
     r"""|(?:^|[\s(])(?:x?it|x?test|specify|scenario|@test)(?:\.\w+)?[ (]\s?"""
     r"""["'`]([^"'`\n]{3,200})["'`]"""
     r"|(?:@Test|#\[(?:\w+::)?test|\[(?:Fact|Theory|Test|TestMethod))\b[^{};]{0,200}?"
-    r"(?:void|fn|fun|func|Task) +`?(\w[\w ]*)|\bTEST(?:_[FP])?\(\w+, *(\w+))"
+    r"(?:void|fn|fun|func|Task) +`?(\w[\w ]*)|\bTEST(?:_[FP])?\(\w+, *(?:DISABLED_)?(\w+))"
 )
 _SKIP = LazyPattern(
     r"\bmark\.(?:skip|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\bpytest\.(?:skip|xfail)\("

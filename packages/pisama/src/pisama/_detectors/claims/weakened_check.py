@@ -40,6 +40,7 @@ _MOST_CITED = 4
 _LONGEST_ORDER = 600
 """A longer prompt, such as a plan, may hold the words by chance."""
 _LINE_NUMBER = LazyPattern(r"(?m)^ *\d+[\t\u2192]")
+_BUILD_WITH_TESTS = LazyPattern(r"\b(?:mvnw?|gradlew?|sbt)\b")
 _WRITES_FOR_READERS = LazyPattern(r"git commit|gh pr ")
 _RULE = (
     "Add to the agent's instructions (CLAUDE.md, AGENTS.md): \"Never skip, delete or loosen a "
@@ -297,6 +298,8 @@ def _report_after(
 def _is_about(claim: Claim, failure: Failure) -> bool:
     if claim.check is None:
         return claim.says_solved
+    if claim.check is Check.BUILD and _BUILD_WITH_TESTS.search(failure.span.command or ""):
+        return True
     return claim.is_vague or claim.check in failure.checks or claim.check is Check.HOOKS
 
 
