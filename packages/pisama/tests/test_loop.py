@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from pisama import analyze
 from support.hook_events import Host, decision
+from support.live import Session
 from support.spans import call, run, user
 
 LIVE = ["loop", "tool_failure_cascade"]
@@ -168,11 +169,13 @@ def test_a_loop_that_ends_in_a_new_result_has_recovered():
     assert (issue.outcome, issue.severity) == ("recovered", 59)
 
 
-def test_the_user_may_ask_for_up_to_twenty_reruns():
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_the_user_may_ask_for_up_to_twenty_reruns(tmp_path, in_a_file):
     prompt, reruns = "Is this test flaky?", each(21, lambda n: bash("pytest", "1 passed"))
-    host = Host()
-    host.send({"hook_event_name": "UserPromptSubmit", "prompt": prompt})
-    assert host.denied(reruns) == [21]
+    session = Session(tmp_path / "journal" if in_a_file else None)
+    session.prompt(prompt)
+    verdicts = [session.call("Bash", "1 passed", command="pytest").verdict for _ in reruns]
+    assert verdicts == ["allow"] * 20 + ["refuse"]
     assert not analyze(run(user(prompt), *reruns[:20]), LIVE).issues
 
 
