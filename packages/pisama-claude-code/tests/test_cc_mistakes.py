@@ -79,6 +79,18 @@ def instruction(lesson):
 
 
 FIXED = {
+    "Use `cargo test -p shop-core` instead of `cargo test -p core`.": [
+        bad("cargo test -p core", "error: package ID specification `core` did not match any"),
+        ok("cargo test -p shop-core"),
+    ],
+    "Use `fvm flutter test` instead of `flutter test`.": [
+        bad("flutter test", "Because shop requires SDK version ^3.5.0, version solving failed."),
+        ok("fvm flutter test"),
+    ],
+    "Use `ctest --test-dir build` instead of `ctest`.": [
+        bad("ctest", "No tests were found!!!"),
+        ok("ctest --test-dir build"),
+    ],
     "Use `python3` instead of `python`.": [
         bad("python tool.py", "(eval):1: command not found: python", 127),
         ok("python3 tool.py"),

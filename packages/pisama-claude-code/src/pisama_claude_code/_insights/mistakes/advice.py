@@ -250,7 +250,7 @@ _ABOUT_COMMANDS = (
     *(Kind.NEEDS_FOLDER, Kind.NEEDS_SETUP, *REFUSALS),
 )
 """The subject of any other kind is one name or path, and with a space it may be a sentence."""
-_LABELS = LazyPattern(r"(?i)^\W*(?:[\w./-]+: (?=\S+ \S)|npm error |error\] )*")
+_LABELS = LazyPattern(r"(?i)^[^\w(\[]*(?:[\w./-]+: (?=\S+ \S)|npm error |\[error\] )*")
 _SHOWN_ERROR = 70
 _SHOWN_CODE = 80
 

@@ -66,6 +66,7 @@ OF_THE_MACHINE = LazyPattern(
     r"|requires? (?:\w+ ){0,2}(?:version|[>v]?=? ?\d)|Ruby version|(?:release|class file) version"
     r"|docker (?:daemon|environment)|Java Runtime|toolchain|(?:role|database) \S+ does not exist"
     r"|executable doesn't exist|was compiled against|shared librar|pkg-config"
+    r"|build constraints exclude"
 )
 """A test or a build failed for want of something on the machine, not for its code."""
 

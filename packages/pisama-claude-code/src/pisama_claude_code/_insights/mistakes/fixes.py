@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pisama.plugin import Action, LazyPattern, Span, SpanStatus
 from pisama.plugin.calls import Command
 from pisama.plugin.failures import OF_CODE, is_red, refusal_in, run_by
+from pisama_claude_code._insights.mistakes.amendments import amendment
 from pisama_claude_code._insights.mistakes.checks import formats
 from pisama_claude_code._insights.mistakes.folders import Folders, folder_of, locate, spelled
 from pisama_claude_code._insights.mistakes.model import Fault, How, Kind
@@ -60,6 +61,8 @@ class Sequel:
         self._later = [each for each in later if not reply or calls[each].parent_id != reply]
 
     def fix(self) -> Found | None:
+        if "has no upstream branch" in self._fault.error:
+            return None  # What worked names one branch.
         found = next(self._candidates(), None)
         refusal = found and refusal_in(self._call)
         return None if found and refusal and refusal.way_round(found.call) else found
@@ -74,6 +77,8 @@ class Sequel:
             yield from self._other_names()
         elif self._fault.command and kind in (*_OF_COMMANDS, Kind.UNWRITABLE, Kind.SAME_TEST):
             yield from self._retries(self._fault.command)
+        if self._fault.command and kind in (Kind.NAME, Kind.OTHER):
+            yield from self._amendments(self._fault.command)
         if kind is Kind.PATH:
             yield from self._other_paths()
 
@@ -163,6 +168,14 @@ class Sequel:
                 is_new = command.argv not in known
                 if is_new and _SETS_UP.search(text) and command.name not in ("echo", "grep", "ls"):
                     setup = text
+
+    def _amendments(self, failed: Command) -> Iterator[Found]:
+        """Only the very next call, so that nothing else can have helped."""
+        for position in filter(self._worked, self._later[:1]):
+            call = self._calls[position]
+            for command in commands_of(call):
+                if text := amendment(self._fault, failed, command, self._call.output_text):
+                    yield Found(How.INSTEAD, " ".join([*launcher(command, call), text]), call)
 
     def _may_matter(self, text: str) -> bool:
         """A quick test, which spares most commands the parser."""
