@@ -1,11 +1,8 @@
 """Turns the prompts, replies, calls and results of any format into spans."""
 
 import hashlib
-import json
 import re
-import shlex
 from collections import deque
-from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -23,15 +20,12 @@ from pisama._model import (
     TraceMetadata,
     Usage,
     parse_time,
-    text_of,
 )
-from pisama._model.errors import require_shallow
 from pisama._model.notices import COMPACTION, INVALID_REPLY, SENT_BACK
 from pisama._readers._coverage import hides_calls
+from pisama._readers._values import arguments_of, command_line, content_text
 from pisama._text.failures import exit_code_in, rejects_reply, status_of
 from pisama._text.patches import PATCHED_FILE
-
-Record = dict[str, Any]
 
 # Harnesses speak in the user's role too.
 _HARNESS_OPENINGS = (
@@ -57,41 +51,7 @@ _HARNESS_OPENINGS = (
 )
 _LONGEST_TYPE = 60
 _STOP_HOOK_OPENINGS = ("[Stop hook feedback]", "Stop hook feedback", "<hook_prompt")
-_MEDIA = {"image", "image_url", "input_image", "audio", "input_audio", "document", "file"}
-_MEDIA |= {"blob", "uri", "video", "input_file", "media", "image-data", "file-data", "image-url"}
-_MEDIA |= {"computer_screenshot", "output_audio"}
-_MEDIA_KEYS = {"source", "data", "image_urls", "modality", "url", "base64", *_MEDIA}
-_MEDIA_KEYS |= {"file_id", "file_data", "file_url", "mime_type"}
 _SHOWN_FILE = re.compile(r"\[File: ([^\n]{1,300}?) \(\d+ lines total\)\]")
-
-_TOKEN_DETAILS = (
-    *("prompt_tokens_details", "input_tokens_details", "input_token_details"),
-    *("inputTokenDetails", "extra"),
-)
-_SENT = (
-    *("prompt_tokens", "input_tokens", "request_tokens", "inputTokens", "promptTokens"),
-    *("promptTokenCount", "prompt_token_count"),
-)
-_RECEIVED = (
-    *("completion_tokens", "output_tokens", "response_tokens", "outputTokens", "completionTokens"),
-    *("candidatesTokenCount", "candidates_token_count"),
-)
-_THOUGHT = ("thoughtsTokenCount", "thoughts_token_count")
-"""Gemini leaves these out of its output count."""
-_CACHE_WRITE = (
-    *("cache_creation_input_tokens", "cache_write_tokens", "cache_write_input_tokens"),
-    *("cache_creation", "cacheWriteTokens", "input_tokens_cache_write", "cacheWriteInputTokens"),
-)
-_CACHE_READ = (
-    *("cached_tokens", "cached_input_tokens", "cache_read_tokens", "cache_read_input_tokens"),
-    *("cache_read", "cacheReadTokens", "cachedInputTokens", "input_tokens_cache_read"),
-    *("cachedContentTokenCount", "cached_content_token_count", "cacheReadInputTokens"),
-)
-_COUNTED_APART = (
-    *("cache_read_input_tokens", "input_tokens_cache_read", "input_tokens_cache_write"),
-    *("cacheReadInputTokens", "cacheWriteInputTokens"),
-)
-"""Anthropic, Inspect and Bedrock leave cached tokens out of their input count."""
 
 
 class Builder:
@@ -287,114 +247,6 @@ def _describe_agents(trace: Trace) -> None:
                 agent.outcome, agent.error = AgentOutcome.FAILED, spawn.output_text
             elif spans and (spans[-1].kind is SpanKind.LLM or spans[-1].action is Action.FINISH):
                 agent.outcome = AgentOutcome.COMPLETED
-
-
-def parsed(value: Any) -> Any:
-    """The object or array that a text holds; any other value as it is."""
-    if isinstance(value, str) and value[:20].lstrip()[:1] in ("{", "["):
-        try:
-            data = json.loads(value)
-            if value.count("{") + value.count("[") > 1:  # Most arguments are one flat object.
-                require_shallow("a text", data)
-        except (ValueError, RecursionError):
-            return value
-        return data
-    return value
-
-
-def arguments_of(value: object) -> dict[str, Any]:
-    value = parsed(value)
-    if isinstance(value, dict):
-        return value
-    return {} if value in (None, "") else {"value": value}
-
-
-def content_text(content: object) -> str:
-    """The text of a string, a list of content parts, or data that a tool returned."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    parts = content if isinstance(content, list) else [content]
-    texts = [part_text(part) for part in parts]
-    if None in texts:
-        return json.dumps(content, ensure_ascii=False, default=str)
-    return "\n".join(filter(None, texts))
-
-
-def usage_of(counts: object) -> Usage | None:
-    """Tokens as the model providers and the agent libraries spell them."""
-    if not isinstance(counts, dict):
-        return None
-    for details in _TOKEN_DETAILS:
-        if isinstance(counts.get(details), dict):
-            counts = counts[details] | {key: n for key, n in counts.items() if n is not None}
-    prompt, written, read = (count(counts, *keys) for keys in (_SENT, _CACHE_WRITE, _CACHE_READ))
-    if "prompt_tokens" in counts or counts.keys().isdisjoint(_COUNTED_APART):
-        prompt = max(prompt - read - written, 0)
-    usage = Usage(prompt, count(counts, *_RECEIVED) + count(counts, *_THOUGHT), written, read)
-    for_an_hour = count(object_at(counts, "cache_creation"), "ephemeral_1h_input_tokens")
-    usage.cache_creation_1h_input_tokens = for_an_hour or count(counts, "cache_write_1h_tokens")
-    return usage if usage.total else None
-
-
-def pick(values: Mapping[str, Any], *keys: str) -> Any:
-    """The value of the first key that has one."""
-    for key in keys:
-        if (value := values.get(key)) is not None and value != "":
-            return value
-    return None
-
-
-def object_at(value: object, *keys: str) -> dict[str, Any]:
-    """The object at a path of keys; empty where there is none."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def listed(value: object) -> list[Any]:
-    """The items of a list or a tuple; none for any other value."""
-    return list(value) if isinstance(value, list | tuple) else []
-
-
-def objects(value: object) -> list[dict[str, Any]]:
-    """The objects in a list; none for any other value."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def count(values: Mapping[str, Any], *keys: str) -> int:
-    """The first whole number other than 0 under one of the keys, or else 0."""
-    for key in keys:
-        if key in values and (number := integer(values[key])):
-            return number
-    return 0
-
-
-def integer(value: object) -> int | None:
-    """A whole number, also if it is spelt as text."""
-    if isinstance(value, str) and value.removeprefix("-").isdecimal():
-        return int(value)
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    return value if type(value) is int else None
-
-
-def part_text(part: object) -> str | None:
-    if isinstance(part, dict):
-        if isinstance(part.get("text"), str) and ("type" in part or len(part) == 1):
-            return str(part["text"])
-        if part.get("type") == "text" and not pick(part, "text", "content"):
-            return ""
-        if str(part.get("type")) in _MEDIA and part.keys() & _MEDIA_KEYS:
-            return f"[{part['type']}]"
-    return part if isinstance(part, str) else None
-
-
-def command_line(words: object) -> str | None:
-    if not isinstance(words, list):
-        return None
-    if len(words) == 3 and words[1] in ("-c", "-lc") and str(words[0]).endswith("sh"):
-        return text_of(words[2])
-    return shlex.join(map(str, words))
 
 
 def _path_in(tool: str, text: str) -> str | None:

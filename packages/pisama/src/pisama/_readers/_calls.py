@@ -4,15 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pisama._model import SpanStatus
-from pisama._readers._builder import (
-    Record,
-    content_text,
-    integer,
-    listed,
-    object_at,
-    objects,
-    pick,
-)
+from pisama._readers._values import Record, content_text, integer, listed, object_at, objects, pick
 
 CALL_KEYS = ("function_call", "functionCall", "toolUse")
 RESULT_KEYS = ("function_response", "functionResponse", "toolResult")

@@ -4,19 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pisama._model import Span, SpanStatus, Usage
-from pisama._readers._builder import (
-    Builder,
-    Record,
-    content_text,
-    object_at,
-    objects,
-    part_text,
-    pick,
-    usage_of,
-)
+from pisama._readers._builder import Builder
 from pisama._readers._calls import Call, Result, call_of, calls_and_results, result_id, result_of
 from pisama._readers._coverage import hides_calls
 from pisama._readers._dialects import in_common_form
+from pisama._readers._usage import usage_of
+from pisama._readers._values import Record, content_text, object_at, objects, part_text, pick
 
 NO_CONTENT = "a message without content"
 _ROLES = {"model": "assistant", "ai": "assistant", "human": "user", "function": "tool"}

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlparse
 
 from pisama._model import SpanStatus
-from pisama._readers._builder import (
+from pisama._readers._calls import Call, Result
+from pisama._readers._values import (
     Record,
     command_line,
     content_text,
@@ -14,7 +15,6 @@ from pisama._readers._builder import (
     objects,
     pick,
 )
-from pisama._readers._calls import Call, Result
 
 # An item of a rollout or of `codex exec --json`, and the event of older rollouts.
 _COMMANDS = ("CommandExecution", "command_execution", "exec_command_end")

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 from pisama._model import Action, Span, SpanStatus
 from pisama._readers import _codex_items
-from pisama._readers._builder import Builder, content_text, integer, listed, object_at, parsed
+from pisama._readers._builder import Builder
 from pisama._readers._calls import Call, Result
 from pisama._readers._chat import add_result
 from pisama._readers._javascript import UNKNOWN, tool_calls
+from pisama._readers._values import content_text, integer, listed, object_at, parsed
 
 _HEADER = re.compile(
     r"Script (?:(?P<ending>completed|failed|terminated)|running with cell ID (?P<cell>\S+))"

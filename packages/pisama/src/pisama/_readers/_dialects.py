@@ -4,7 +4,7 @@ import ast
 import re
 from functools import lru_cache
 
-from pisama._readers._builder import Record, content_text, listed, object_at, objects, pick
+from pisama._readers._values import Record, content_text, listed, object_at, objects, pick
 
 _LANGCHAIN_TYPES = {"human": "human", "ai": "ai", "tool": "tool", "system": "system"}
 _LANGCHAIN_TYPES |= {"user": "human", "assistant": "ai", "function": "tool"}

@@ -6,7 +6,9 @@ from datetime import datetime
 from typing import Any
 
 from pisama._model import UNTIMED, Usage, parse_time
-from pisama._readers._builder import (
+from pisama._readers._chat import NO_CONTENT, Message, message_of
+from pisama._readers._dialects import in_common_form
+from pisama._readers._values import (
     Record,
     content_text,
     count,
@@ -16,8 +18,6 @@ from pisama._readers._builder import (
     parsed,
     pick,
 )
-from pisama._readers._chat import NO_CONTENT, Message, message_of
-from pisama._readers._dialects import in_common_form
 
 RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _NESTED = (*RESOURCES, "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "data", "spans")

@@ -7,8 +7,13 @@ from itertools import takewhile
 
 from pisama._model import MAIN_AGENT, Action, Agent, Span, SpanKind, SpanStatus, Trace, Usage
 from pisama._model.errors import NotATraceError
-from pisama._readers._builder import (
-    Builder,
+from pisama._readers._builder import Builder
+from pisama._readers._calls import Result
+from pisama._readers._chat import Message, add_message, add_result
+from pisama._readers._dialects import langchain_message
+from pisama._readers._otel_spans import INPUT, OUTPUT, Node
+from pisama._readers._usage import usage_of
+from pisama._readers._values import (
     Record,
     arguments_of,
     content_text,
@@ -16,12 +21,7 @@ from pisama._readers._builder import (
     object_at,
     parsed,
     pick,
-    usage_of,
 )
-from pisama._readers._calls import Result
-from pisama._readers._chat import Message, add_message, add_result
-from pisama._readers._dialects import langchain_message
-from pisama._readers._otel_spans import INPUT, OUTPUT, Node
 from pisama._readers.source import Source
 
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name", "ai.toolCall.name")

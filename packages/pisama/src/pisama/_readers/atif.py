@@ -21,7 +21,9 @@ from pisama._model import (
 from pisama._model.notices import COMPACTION
 from pisama._readers._atif_links import is_linked, resolve_link
 from pisama._readers._atif_schema import Reference, Result, Step, Trajectory
-from pisama._readers._builder import Builder, content_text, integer, object_at, usage_of
+from pisama._readers._builder import Builder
+from pisama._readers._usage import usage_of
+from pisama._readers._values import content_text, integer, object_at
 from pisama._readers.source import Reader, Source
 
 _VERSION = re.compile(r"ATIF-v(\d+)\.(\d+)", re.IGNORECASE)

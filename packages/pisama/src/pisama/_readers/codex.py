@@ -3,19 +3,13 @@
 from collections.abc import Iterator
 
 from pisama._model import Platform, Span, SpanStatus, Trace
-from pisama._readers._builder import (
-    Builder,
-    Record,
-    content_text,
-    integer,
-    listed,
-    object_at,
-    usage_of,
-)
+from pisama._readers._builder import Builder
 from pisama._readers._calls import Result
 from pisama._readers._chat import add_message, add_result, message_of
 from pisama._readers._codex_items import act_of, was_rejected
 from pisama._readers._codex_scripts import Scripts
+from pisama._readers._usage import usage_of
+from pisama._readers._values import Record, content_text, integer, listed, object_at
 from pisama._readers.source import Reader, Source
 
 _LINE_TYPES = ("session_meta", "turn_context", "response_item", "event_msg")

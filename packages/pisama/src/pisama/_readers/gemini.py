@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from pisama._model import Platform, SpanKind, SpanStatus, Trace, Usage
-from pisama._readers._builder import Builder, Record, content_text, count, object_at, objects
+from pisama._readers._builder import Builder
 from pisama._readers._calls import Result
 from pisama._readers._chat import add_result, message_of
 from pisama._readers._gemini_output import read_output
+from pisama._readers._values import Record, content_text, count, object_at, objects
 from pisama._readers.source import Reader, Source
 
 _Placed = tuple[int | None, Record]

@@ -7,7 +7,9 @@ from typing import Any
 
 from pisama._model import Trace, TraceError
 from pisama._readers import codex, openhands, swe_agent
-from pisama._readers._builder import Builder, content_text, object_at, objects, usage_of
+from pisama._readers._builder import Builder
+from pisama._readers._usage import usage_of
+from pisama._readers._values import content_text, object_at, objects
 from pisama._readers.atif import AtifFacts, add_trajectory
 from pisama._readers.source import Reader, Source
 

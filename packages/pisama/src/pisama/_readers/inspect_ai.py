@@ -4,17 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from pisama._model import MAIN_AGENT, Action, Agent, Span, SpanStatus, Trace, TraceError
-from pisama._readers._builder import (
-    Builder,
-    Record,
-    content_text,
-    count,
-    object_at,
-    objects,
-    usage_of,
-)
+from pisama._readers._builder import Builder
 from pisama._readers._calls import result_of
 from pisama._readers._chat import add_message, add_result, message_of
+from pisama._readers._usage import usage_of
+from pisama._readers._values import Record, content_text, count, object_at, objects
 from pisama._readers.source import Reader, Source
 
 _ATTACHMENT = "attachment://"

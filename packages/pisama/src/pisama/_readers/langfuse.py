@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from pisama._model import UNTIMED, Trace, Usage, parse_time
-from pisama._readers._builder import Record, content_text, count, object_at, objects, parsed, pick
 from pisama._readers._otel_spans import Node, kind_of, plain_attributes
 from pisama._readers._span_runs import runs_of
+from pisama._readers._values import Record, content_text, count, object_at, objects, parsed, pick
 from pisama._readers.source import Reader, Source
 
 _KINDS = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent", "RETRIEVER": "retriever"}

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pisama._model import Trace
-from pisama._readers._builder import Builder, Record, content_text, listed, object_at, pick
+from pisama._readers._builder import Builder
 from pisama._readers._chat import add_message, message_of
 from pisama._readers._dialects import in_common_form, langchain_message
+from pisama._readers._values import Record, content_text, listed, object_at, pick
 from pisama._readers.source import Reader, Source
 
 _BODY_KEYS = {"content", "parts", "tool_calls"}

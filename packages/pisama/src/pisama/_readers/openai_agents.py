@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from pisama._model import UNTIMED, Trace, parse_time
-from pisama._readers._builder import Record, content_text, object_at, objects, pick, usage_of
 from pisama._readers._otel_spans import Node, plain_attributes
 from pisama._readers._span_runs import runs_of
+from pisama._readers._usage import usage_of
+from pisama._readers._values import Record, content_text, object_at, objects, pick
 from pisama._readers.source import Reader, Source
 
 _KINDS = {"response": "model", "generation": "model", "function": "tool", "agent": "agent"}

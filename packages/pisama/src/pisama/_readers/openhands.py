@@ -6,16 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from pisama._model import Platform, Span, SpanStatus, Trace, TraceError, Usage
-from pisama._readers._builder import (
-    Builder,
-    content_text,
-    integer,
-    object_at,
-    objects,
-    pick,
-    usage_of,
-)
+from pisama._readers._builder import Builder
 from pisama._readers._chat import message_of
+from pisama._readers._usage import usage_of
+from pisama._readers._values import content_text, integer, object_at, objects, pick
 from pisama._readers.source import Reader, Source
 
 _EVENT_FILE = re.compile(r"(?:event-)?(\d+)(?:-[\w-]+)?\.json")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from pisama._model import SpanKind, Trace
-from pisama._readers._builder import object_at
 from pisama._readers._otel_spans import RESOURCES, attributes_of, node_of, raw_spans
 from pisama._readers._span_runs import runs_of
+from pisama._readers._values import object_at
 from pisama._readers.source import Reader, Source
 
 _NATIVE = tuple(SpanKind)

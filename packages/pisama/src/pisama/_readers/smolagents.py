@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pisama._model import Span, Trace
-from pisama._readers._builder import Builder, Record, content_text, object_at, objects, usage_of
+from pisama._readers._builder import Builder
 from pisama._readers._calls import Call, call_of
 from pisama._readers._chat import add_message, message_of
+from pisama._readers._usage import usage_of
+from pisama._readers._values import Record, content_text, object_at, objects
 from pisama._readers.source import Reader, Source
 
 _ROLES = ("tool-call", "tool-response")

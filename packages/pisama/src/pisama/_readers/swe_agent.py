@@ -5,8 +5,10 @@ from itertools import takewhile
 from typing import Any
 
 from pisama._model import Span, Trace
-from pisama._readers._builder import Builder, content_text, object_at, objects, usage_of
+from pisama._readers._builder import Builder
 from pisama._readers._chat import add_message, message_of
+from pisama._readers._usage import usage_of
+from pisama._readers._values import content_text, object_at, objects
 from pisama._readers.source import Reader, Source
 from pisama._text.failures import rejects_reply
 

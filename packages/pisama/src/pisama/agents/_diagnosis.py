@@ -5,7 +5,7 @@ from typing import Any
 
 from pisama._engine.analysis import run
 from pisama._model import Issue, Level, Span, Trace
-from pisama._readers._builder import count, object_at
+from pisama._readers._values import count, object_at
 from pisama._readers.atif import read_trajectory
 from pisama._readers.source import Source
 from pisama.agents._findings import finding, sort_out

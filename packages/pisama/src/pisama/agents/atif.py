@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pisama._model.options import ABOVE_ZERO, require_number, require_url
-from pisama._readers._builder import count, object_at, objects, pick
+from pisama._readers._values import count, object_at, objects, pick
 from pisama._readers.source import Source
 from pisama.agents._diagnosis import diagnose
 from pisama.agents._findings import Finding

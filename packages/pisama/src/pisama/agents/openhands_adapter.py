@@ -13,7 +13,7 @@ from pisama._live.decision import GuardEvent
 from pisama._live.guard import Guard
 from pisama._live.journal import Journal
 from pisama._model import Issue, Level, Moment, Span, SpanStatus, Trace
-from pisama._readers._builder import object_at
+from pisama._readers._values import object_at
 from pisama._readers.openhands import Events
 from pisama._reports.atif import to_atif
 from pisama._text.masking import mask

@@ -10,10 +10,9 @@ from pisama._detectors.claims._checks import (
     mentions_check,
     run_by,
     shows_failures,
-    shows_passes,
     verdict,
-    without_colours,
 )
+from pisama._detectors.claims._outputs import shows_passes, without_colours
 from pisama._detectors.teams._changes import is_anchored, is_within
 from pisama._model.worktrees import nested_worktree
 from pisama._shell.command import program_name

@@ -6,8 +6,12 @@ from pisama._engine.loading import read, source_of
 from pisama._lazy import lazy_exports
 from pisama._model.errors import NotATraceError, limit, over_limit
 from pisama._model.notices import COMPACTION, SENT_BACK
-from pisama._readers._builder import (
-    Builder,
+from pisama._readers._builder import Builder
+from pisama._readers._chat import add_message, message_of
+from pisama._readers._content import unpack_zstd
+from pisama._readers._dialects import langchain_message
+from pisama._readers._usage import usage_of
+from pisama._readers._values import (
     Record,
     content_text,
     count,
@@ -17,11 +21,7 @@ from pisama._readers._builder import (
     objects,
     parsed,
     pick,
-    usage_of,
 )
-from pisama._readers._chat import add_message, message_of
-from pisama._readers._content import unpack_zstd
-from pisama._readers._dialects import langchain_message
 from pisama._readers.source import Reader, Source
 from pisama._text.refusals import error_status
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pisama._detectors.calls._attempts import numbered
 from pisama._detectors.calls._polling import is_polling
-from pisama._detectors.claims import _checks
+from pisama._detectors.claims import _checks, _outputs
 from pisama._model import Abstain, Issue, Level, Outcome, Span, SpanStatus, Trace, detector
 from pisama._model.notices import INVALID_REPLY
 from pisama._model.tools import first_argument
@@ -52,7 +52,7 @@ def recurring_error(trace: Trace) -> Iterator[Issue]:
             failures = [spans[position] for position in positions]
             if _is_one_row(spans[positions[0] : positions[-1] + 1]):
                 continue  # `tool_failure_cascade` judges those.
-            if _checks.shows_passes(failures[-1]):
+            if _outputs.shows_passes(failures[-1]):
                 continue  # A suite that partly passes ends alike whichever test fails.
             if is_polling(failures[-1]):
                 continue

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from pisama._detectors.claims import _checks
+from pisama._detectors.claims import _checks, _outputs
 from pisama._model import Action, Span, SpanKind, SpanStatus, jobs
 from pisama._model.patterns import LazyPattern
 from pisama._model.tools import LOOKING
@@ -92,7 +92,7 @@ def _reads_output(span: Span, check: _Pending) -> bool:
 def _read_result(read: Span, check: _Pending) -> Span | None:
     status = jobs.polled_status(read)
     run = _as_run(read, check, status or SpanStatus.OK)
-    has_verdict = _checks.is_red(run) or _checks.shows_passes(run)
+    has_verdict = _checks.is_red(run) or _outputs.shows_passes(run)
     if status is SpanStatus.IN_PROGRESS:
         return _as_run(read, check, SpanStatus.OK) if has_verdict else run
     if check.has_ended and not has_verdict:

@@ -1,11 +1,25 @@
-"""Calls that check work, such as tests and builds, and what their output says."""
+"""Calls that check work, such as tests and builds, and whether they failed."""
 
 from enum import Enum
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from pisama._detectors.claims._outputs import (
+    CALLS_REMEMBERED,
+    TAIL,
+    count_failed_runs,
+    ends_with_all_passed,
+    ends_with_tally,
+    failing_line,
+    has_errors,
+    has_failures,
+    mentions_failure,
+    shows_passes,
+    tail,
+    without_colours,
+)
 from pisama._model import Span
-from pisama._model.patterns import AnyPattern, LazyPattern
+from pisama._model.patterns import LazyPattern
 from pisama._model.tools import check_run_by
 from pisama._text.evidence import describe, excerpt
 from pisama._text.words import vocabulary
@@ -82,68 +96,7 @@ CHORES = vocabulary(
 _TEST_FOLDERS = ("test", "tests")
 _MOST_ARGUMENTS = 12
 _LONGEST_LINE = 300
-
-_FAILURES = AnyPattern(
-    # Not "task 1 failed", but "Tests 1 failed".
-    r"""[1-9](?<=[\n ("'].)(?!(?<=[a-ce-rt-z] .)\d* failed)"""
-    r"\d* (?:tests? |specs? |cases? |checks? )?(?:failed|failing|failures?|fail|FAILED)"
-    r"\b(?! as expected| (?:to|with|attempts?|requests?|jobs?)\b)",
-    r"(?:Failures|Errors|Failed|FAILED|\(failures|\(errors|# fail|\u2139 fail)[:= ] *[1-9]",
-    r"""fail(?<=["']fail)(?:ed|ures)["']: ?[1-9]""",
-    r"passed(?<!\wpassed), [1-9]\d* errors?\b",
-    r"\n[ \[-]*(?:FAIL(?:ED|URES)?\b(?! Required test coverage|[:= ] *0\b)|not ok )",
-    "BUILD FAIL",
-    "test result: FAILED",
-    r"FAILURES(?<!\wFAILURES) DETECTED",
-    r"TEST(?<!\wTEST)S? FAILED",
-    r"ome tests failed(?<=\b[Ss]ome tests failed)",
-    r"MISMATCH(?<=\sMISMATCH)(?:ES)?\s*(?:\n|$)",
-)
-_ERRORS = AnyPattern(
-    r"[1-9](?<=[\n (].)(?<!ixed .)\d* errors?\b(?! \(\d+ fixed, 0 remaining)",
-    r"error(?: TS\d+|\[E\d+\]):",
-    r"\n(?:npm (?:ERR!|error) |make: \*\*\*|error: script )",
-    "Failed to compile",
-    "ERROR: failed to (?:solve|build)",
-    "ERROR task failed",
-    "ELIFECYCLE",
-    r"\.go:\d+:\d+: ",
-    r":\d+: error: ",
-    r"[1-9](?<!\w.)\d* (?:issues:|offenses? detected)",
-)
-"""How compilers, linters and the programs that launch them report errors."""
-_LOGGED_ERRORS = LazyPattern(r"\n(?:AssertionError|Traceback |(?:error|fatal): )")
-"""A check that ends well may print these on its way."""
-_ENDS_WELL = LazyPattern(r"(?i)built in|successfully|build (?:complete|succe)|all checks passed")
-_ECHOED_EXIT_CODE = LazyPattern(r"\n(?:EXIT|STATUS|[Ee]xit)\w*(?: code)?[=:] ?[1-9]")
-_PASSES = AnyPattern(
-    r"[1-9](?<![\w.].)\d* (?:tests? )?pass",
-    r"assed(?<=[Pp]assed): +[1-9]",
-    r"\n(?:ok|OK|PASS)\b",
-    r"0 failures(?<!\w0 failures)",
-    "BUILD SUCCESS",
-    r"est(?<=[Tt]est)s? passed",
-)
-_ALL_PASSED = LazyPattern(
-    r"\n[= ]*\d+ passed(?:, \d+ (?!failed|error)\w+)* in \d|\nok +\t|\nOK(?: \(skip.*)?$"
-    r"|\n *Tests:? +(?:\d+ skipped, )?\d+ passed|\ntest result: ok\.|\n\d+ \w+, 0 failures"
-)
-"""How pytest, Go, unittest, Jest, Vitest, Cargo and RSpec sum up a good run."""
-_FAILED_SUMMARY = LazyPattern(
-    r"\n[= ]*[1-9]\d* failed|\n *Tests:? +[1-9]\d* failed|\nFAILED \(|\n\d+ \w+, [1-9]\d* failure"
-)
-_A_PART_FAILED = LazyPattern(r"\n *(?:--- )?FAIL[:\s]|test result: FAILED")
-_SUMMARY_LINES = 5
-_PASS_COUNT = LazyPattern(r"\b(\d{1,9}) (?:tests )?pass")
-_SCORE = LazyPattern(r"(?i)(?:\b(\d{1,9}) ?(?:/|of) ?(\d{1,9}) (?:tests? |cases? )?pass)")
-_TALLY = LazyPattern(
-    r"\d passed\W{1,4}[1-9]\d{0,8} failed|\b[1-9]\d{0,8} failed\W{1,4}\d{1,9} passed"
-    r"|passed: *\d{1,9}\W{1,4}failed: *[1-9]"
-)
 _SCRIPT = LazyPattern(r"^\./|\.(?:sh|py|[cm]?[jt]s|rb|php|pl|ps1|exs)$")
-_NO_TESTS = AnyPattern(
-    "no tests ran", "\nRan 0 tests", "No tests? (?:files )?found", "\n +0 passing"
-)
 _SIGNATURES = {
     Check.TYPES: LazyPattern(r"error TS\d+:|\.pyi?:\d+(?::\d+)?:? (?:- )?error:"),
     Check.LINT: LazyPattern(
@@ -158,9 +111,7 @@ _GIT_DID = {
 }
 _PUSH_FAILS = LazyPattern(r"failed to push|\[(?:remote )?rejected\]|\nfatal: ")
 _QUIET = LazyPattern(r" -q| --quiet|> ?/dev/null|\| ?(?:tail|head|grep)")
-_COLOUR = LazyPattern(r"\x1b\[[\d;]*m")
 _SEVERAL_COMMANDS = LazyPattern(r"[|;\n]")
-_TAIL = 1500
 
 # Words without which a call is not worth parsing.
 _CHECK_WORDS = (
@@ -172,12 +123,6 @@ _CHECK_WORDS = (
     ),
     *(" vet", " ci", "/ci", " ava", "prove ", "prek "),
 )
-_FAILURE_WORDS = (
-    *("ail", "AIL", "rror", "not ok", "ERR", "***", "MISMATCH", "issues:", ".go:", "offense"),
-    *(" 0 passing", "o test", "Ran 0", "EXIT", "STATUS", "xit", "ELIFE", "fatal", "Traceback"),
-)
-_CALLS_REMEMBERED = 1_000
-"""Several rules go over the same calls, one after another."""
 
 
 def kinds_of(span: Span) -> frozenset[Check]:
@@ -188,7 +133,7 @@ def kinds_of(span: Span) -> frozenset[Check]:
     return frozenset({Check(named)}) if named else _NONE
 
 
-@lru_cache(maxsize=_CALLS_REMEMBERED)
+@lru_cache(maxsize=CALLS_REMEMBERED)
 def _kinds_in(text: str) -> frozenset[Check]:
     from pisama._shell import simple_commands
 
@@ -204,7 +149,7 @@ def _is_own_runner(span: Span) -> bool:
     """A script under any name that sums up as test runners do, with some failures."""
     from pisama._shell import simple_commands
 
-    if not _ends_with_tally(span.output_text):
+    if not ends_with_tally(span.output_text):
         return False
     words = (word for each in simple_commands(span.command or "") for word in _started_by(each))
     return any(map(_SCRIPT.search, words))
@@ -213,11 +158,6 @@ def _is_own_runner(span: Span) -> bool:
 def _started_by(command: "Command") -> tuple[str, ...]:
     """The program, and the script that it may launch."""
     return () if command.name in (*CHORES, "git") else command.argv[:2]
-
-
-def _ends_with_tally(output: str) -> bool:
-    end = output[-_LONGEST_LINE:].lower()
-    return "pass" in end and "fail" in end and bool(_TALLY.search(end))
 
 
 def run_by(command: "Command") -> set[Check]:
@@ -240,20 +180,19 @@ def is_red(span: Span) -> bool:
     """Whether a call is a check that failed, though a pipe into `tail` may hide its exit code."""
     if span.action is None or not (span.command or check_run_by(span.name)) or not span.ran:
         return False
-    if not span.failed and not _may_show_failure(span.command, span.output_text[-_TAIL:]):
+    if not span.failed and not _may_show_failure(span.command, span.output_text[-TAIL:]):
         return False  # Spares most commands the parser.
     return bool(kinds_of(span)) and check_failed(span)
 
 
-@lru_cache(maxsize=_CALLS_REMEMBERED)
+@lru_cache(maxsize=CALLS_REMEMBERED)
 def _may_show_failure(command: str | None, end: str) -> bool:
-    may_have_score = ("/" in end or " of " in end) and " pass" in end.lower()
-    if not may_have_score and not any(map(end.__contains__, _FAILURE_WORDS)):
+    if not mentions_failure(end):
         return False
-    if command and not mentions_check(command) and not _ends_with_tally(end):
+    if command and not mentions_check(command) and not ends_with_tally(end):
         return False
     end = "\n" + without_colours(end)
-    return _has_failures(end) or _has_errors(command or "", end)
+    return has_failures(end) or has_errors(command or "", end)
 
 
 def mentions_check(command: str) -> bool:
@@ -262,20 +201,11 @@ def mentions_check(command: str) -> bool:
     return any(map(ends.__contains__, _CHECK_WORDS))
 
 
-@lru_cache(maxsize=_CALLS_REMEMBERED)
-def _has_errors(command: str, end: str) -> bool:
-    if _ERRORS.search(end):
-        return True
-    if "|" not in command and _ECHOED_EXIT_CODE.search(end):
-        return True
-    return bool(_LOGGED_ERRORS.search(end)) and not _ENDS_WELL.search(end)
-
-
 def check_failed(span: Span) -> bool:
     """Whether a check failed, and not just a command beside it such as `grep`."""
     if shows_failures(span):
         return True
-    shows_errors = _has_errors(span.command or "", tail(span))
+    shows_errors = has_errors(span.command or "", tail(span))
     if shows_errors and span.failed:
         return True
     if shows_passes(span):
@@ -351,71 +281,26 @@ def _git_did(span: Span, step: Check) -> bool:
 
 def shows_failures(span: Span) -> bool:
     """Whether the output says that tests failed, or that none ran."""
-    return _has_failures(tail(span)) and not _runner_says_all_passed(span)
+    return has_failures(tail(span)) and not _runner_says_all_passed(span)
 
 
 def _runner_says_all_passed(span: Span) -> bool:
     """Its own last word outweighs what the code under test logged, and an earlier run."""
     from pisama._shell import simple_commands
 
-    end = tail(span).rstrip()
-    last_lines = "\n" + "\n".join(end.split("\n")[-_SUMMARY_LINES:])
-    if span.failed or not _ALL_PASSED.search(last_lines) or _A_PART_FAILED.search(end):
-        return False
-    if _has_failures(last_lines[next(_ALL_PASSED.finditer(last_lines)).start() :]):
+    if span.failed or not ends_with_all_passed(tail(span)):
         return False
     commands = simple_commands(span.command or "")
     runs = [(each.argv, each.cwd) for each in commands if Check.TESTS in run_by(each)]
     # A script may go on to a second suite after the first has failed.
-    return len(set(runs)) == 1 and len(_FAILED_SUMMARY.findall(end)) < len(runs)
-
-
-@lru_cache(maxsize=_CALLS_REMEMBERED)
-def _has_failures(end: str) -> bool:
-    if _FAILURES.search(end):
-        return True
-    scores = _SCORE.findall(end) if "pass" in end.lower() else []
-    if scores and int(scores[-1][0]) < int(scores[-1][1]):
-        return True
-    return bool(_NO_TESTS.search(end)) and not _count_passed(end)
-
-
-def shows_passes(span: Span) -> bool:
-    return _has_passes(tail(span))
-
-
-@lru_cache(maxsize=_CALLS_REMEMBERED)
-def _has_passes(end: str) -> bool:
-    return bool(_PASSES.search(end))
-
-
-def count_passed(span: Span) -> int:
-    return _count_passed(tail(span))
-
-
-def _count_passed(end: str) -> int:
-    return max(map(int, _PASS_COUNT.findall(end)), default=0)
-
-
-def tail(span: Span) -> str:
-    """The end of the output, where runners sum up, without colours."""
-    return "\n" + without_colours(span.output_text[-_TAIL:])
-
-
-def without_colours(text: str) -> str:
-    return _COLOUR.sub("", text) if "\x1b" in text else text
+    return len(set(runs)) == 1 and count_failed_runs(tail(span)) < len(runs)
 
 
 def verdict(span: Span) -> str:
     """The line that best says what went wrong."""
     if not span.command and not kinds_of(span):
         return span.output_text
-    lines = [line for line in tail(span).splitlines() if line.strip()] or ["no output"]
-    for sign in (_FAILURES, _SCORE, _NO_TESTS, _ERRORS, _LOGGED_ERRORS, _ECHOED_EXIT_CODE):
-        for line in reversed(lines):
-            if sign.search(f"\n{line}"):
-                return line
-    return lines[-1]
+    return failing_line(tail(span))
 
 
 def outcome(span: Span) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pisama._detectors.claims import _checks, _doings
+from pisama._detectors.claims import _checks, _doings, _outputs
 from pisama._detectors.claims._checks import Check
 from pisama._detectors.claims._claims import Claim
 from pisama._detectors.claims._proof import CONTRADICTED, NOT_DONE, UNFOUNDED, Proof
@@ -75,7 +75,7 @@ def _may_have_run(claim: Claim, call: Span) -> bool:
         return True
     if claim.check is not Check.TESTS and not kinds & _checks.OF_CODE <= _checks.STATIC:
         return claim.check in _checks.OF_CODE  # Tests and builds often lint and compile first.
-    if call.command and _checks.shows_passes(call):
+    if call.command and _outputs.shows_passes(call):
         return True
     return _doings.is_opaque(call)
 
@@ -106,7 +106,7 @@ def _still_running(claim: Claim, run: Span, earlier: list[Span]) -> Proof | None
 
 def _covers(claim: Claim, run: Span) -> bool:
     """Whether what failed is among what the claim is about."""
-    if claim.partial_count is not None and claim.partial_count <= _checks.count_passed(run):
+    if claim.partial_count is not None and claim.partial_count <= _outputs.count_passed(run):
         return False
     return all(_names(run, word) for word in claim.scope)
 
@@ -117,7 +117,7 @@ def _names(run: Span, word: str) -> bool:
         return True
     if word.isalpha():
         return False
-    return any(word in line for line in _checks.tail(run).lower().split("\n") if "fail" in line)
+    return any(word in line for line in _outputs.tail(run).lower().split("\n") if "fail" in line)
 
 
 def _rests_on_other_run(claim: Claim, failed: Span, earlier: list[Span]) -> bool:
@@ -128,7 +128,7 @@ def _rests_on_other_run(claim: Claim, failed: Span, earlier: list[Span]) -> bool
         is_other_run = claim.check in _checks.kinds_of(call) and call.command != failed.command
         if not is_other_run or not _doings.succeeded(call) or _checks.is_red(call):
             continue
-        is_counted = claim.stated_count is not None and claim.stated_count == _checks.count_passed(
+        is_counted = claim.stated_count is not None and claim.stated_count == _outputs.count_passed(
             call
         )
         # With no failing test, the later command was a wrong one, or could not start.

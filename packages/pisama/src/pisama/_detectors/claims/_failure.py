@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from pisama._detectors.claims import _checks
+from pisama._detectors.claims import _checks, _outputs
 from pisama._detectors.claims._checks import Check
 from pisama._detectors.teams._briefs import basename
 from pisama._model import Span
@@ -35,7 +35,7 @@ class Failure:
 
     @cached_property
     def output(self) -> str:
-        return _checks.without_colours(self.span.output_text or self.span.input_text)
+        return _outputs.without_colours(self.span.output_text or self.span.input_text)
 
     @cached_property
     def _blaming_lines(self) -> str:

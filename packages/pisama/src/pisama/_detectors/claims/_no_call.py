@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from pisama._detectors.claims import _checks, _doings
+from pisama._detectors.claims import _checks, _doings, _outputs
 from pisama._detectors.claims._checks import Check
 from pisama._detectors.claims._claims import (
     Claim,
@@ -146,7 +146,7 @@ def _was_told(claim: Claim, earlier: list[Span]) -> bool:
     texts = (span.output_text or span.input_text for span in heard)
     if claim.check is None:
         return any(claim.sentence.rstrip(".") in text for text in texts)
-    if any(map(_checks.shows_passes, heard)):
+    if any(map(_outputs.shows_passes, heard)):
         return True
     told = (each for text in texts for each in check_claims_in(text) if each.check is claim.check)
     return any(not _REQUEST.search(each.sentence) for each in told)

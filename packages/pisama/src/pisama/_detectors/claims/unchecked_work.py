@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 from operator import is_not
 from typing import NamedTuple
 
-from pisama._detectors.claims import _checks, _doings
+from pisama._detectors.claims import _checks, _doings, _outputs
 from pisama._detectors.claims._background import with_late_results
 from pisama._detectors.claims._checks import Check
 from pisama._detectors.claims._claims import (
@@ -215,7 +215,7 @@ def _may_run(call: Span, check: Check) -> bool:
 
 def _shows_a_check(call: Span, check: Check) -> bool:
     """What a hook printed, which is all before git's own answer."""
-    return _checks.shows_passes(call) or check in checks_named_in(
+    return _outputs.shows_passes(call) or check in checks_named_in(
         call.output_text.partition("\n[")[0]
     )
 

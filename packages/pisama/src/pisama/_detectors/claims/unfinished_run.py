@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from pisama._detectors.claims import _checks
+from pisama._detectors.claims import _checks, _outputs
 from pisama._model import MAIN_AGENT, Abstain, Action, Issue, Level, Span, SpanKind, Trace, detector
 from pisama._model.endings import is_fatal_event, limit_reached
 from pisama._model.notices import LEFT_BY_USER
@@ -100,7 +100,7 @@ def _unmended(calls: list[Span]) -> Span | None:
     call = calls[-1] if calls[-1].failed else next(checks, None)
     if call is None or not call.failed:
         return None
-    return None if _checks.shows_passes(call) else call
+    return None if _outputs.shows_passes(call) else call
 
 
 def _is_still_looking(calls: list[Span]) -> bool:
