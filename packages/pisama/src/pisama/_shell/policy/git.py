@@ -120,7 +120,7 @@ def _shows_a_clean_tree(call: Span) -> bool:
     if call.status is not SpanStatus.OK:
         return False
     if call.command == "git rebase --abort":  # It says so if it puts stashed edits back.
-        return not call.output_text.strip()
+        return "stash" not in call.output_text
     asked = _STATUS_LAST.search(call.command or "")
     return bool(asked) and not _EDIT_IN_STATUS.search(call.output_text)
 
