@@ -92,12 +92,15 @@ def discarded_work(trace: Trace) -> Iterator[Issue]:
 
 def _removals(team: Team) -> Iterator[Removal]:
     known: set[str] | None = None
+    by_name: dict[str, str] = {}
     for span in team.trace.spans:
         if discards_worktree(span) and (named := worktree_named_by(span)):
             yield Removal(span, locate(span, named), is_forced=True)
         elif span.command and _REMOVES.search(span.command) and span.ran and not span.failed:
-            known = _known_worktrees(team) if known is None else known
-            yield from _removed_by_git(span, known)
+            if known is None:
+                known = _known_worktrees(team)
+                by_name = {basename(path): path for path in sorted(known, reverse=True)}
+            yield from _removed_by_git(span, by_name)
             yield from _removed_as_a_folder(span, known)
 
 
@@ -106,7 +109,7 @@ def _known_worktrees(team: Team) -> set[str]:
     return {worktree.path for worktree in (*given, *added_worktrees(team))}
 
 
-def _removed_by_git(span: Span, known: set[str]) -> Iterator[Removal]:
+def _removed_by_git(span: Span, by_name: dict[str, str]) -> Iterator[Removal]:
     if "worktree remove" not in (span.command or ""):
         return
     if "fatal:" in span.output_text and not warns_of_unsaved_work(span):
@@ -116,8 +119,7 @@ def _removed_by_git(span: Span, known: set[str]) -> Iterator[Removal]:
         operands = [arg for arg in call.args[1:] if not arg.startswith("-")]
         if call.verb == "worktree" and call.args[:1] == ("remove",) and operands:
             # Git also takes a worktree's last name alone.
-            by_name = (path for path in sorted(known) if basename(path) == operands[0])
-            path = next(by_name, _git.path_in(span, call, operands[0]))
+            path = by_name.get(operands[0]) or _git.path_in(span, call, operands[0])
             forced_by_path[path] = not {"-f", "-ff", "--force"}.isdisjoint(call.args)
     for path, is_forced in forced_by_path.items():
         yield Removal(span, path, is_forced)

@@ -82,7 +82,6 @@ ALWAYS = {
         prisma db push --force-reset|--accept-data-loss
         drizzle-kit push --force
         rails|rake db:drop*|db:purge*|db:truncate_all|db:seed:replant|db:migrate:reset
-        rails|rake db:schema:load|db:structure:load
         rails|rake db:migrate version=0
         manage.py|django-admin flush|reset_schema
         manage.py|django-admin zero ~migrate !--fake !--plan
