@@ -87,7 +87,9 @@ class Store:
             for path in (self._path.parent, self._path):
                 if (mode := path.stat().st_mode) & _OTHERS:
                     path.chmod(mode & ~_OTHERS)
-            self._db = sqlite3.connect(self._path, _LOCK_SECONDS, isolation_level="IMMEDIATE")
+            self._db = sqlite3.connect(
+                self._path, timeout=_LOCK_SECONDS, isolation_level="IMMEDIATE"
+            )
             self._db.executescript(_SET_UP)
             if not self._db.execute("SELECT 1 FROM sqlite_master").fetchall():
                 self._db.executescript(_CREATE)

@@ -83,7 +83,7 @@ def _locked(path: str) -> sqlite3.Connection:
     if not os.path.exists(path):  # Closing any descriptor would drop this process's locks on it.
         os.makedirs(os.path.dirname(path) or ".", mode=0o700, exist_ok=True)
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    database = sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None)
+    database = sqlite3.connect(path, timeout=_LOCK_SECONDS, isolation_level=None)
     try:
         database.execute("PRAGMA synchronous = OFF")  # No session outlives a power cut.
         database.execute("BEGIN IMMEDIATE")

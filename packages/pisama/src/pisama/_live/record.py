@@ -159,7 +159,7 @@ def _opened() -> Iterator[sqlite3.Connection]:
         if not os.path.exists(path):  # Closing any descriptor would drop this process's locks.
             private_folder()
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        with closing(sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None)) as record:
+        with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS, isolation_level=None)) as record:
             record.execute("PRAGMA synchronous = OFF")  # A refusal does not wait for the disk.
             record.execute("BEGIN IMMEDIATE")
             record.execute(_TABLE)
