@@ -364,6 +364,12 @@ def test_without_the_disk_a_tree_that_git_showed_clean_may_be_reset(earlier, is_
     assert bool(session.before(bash("git fetch && git reset --hard origin/main"))) == is_refused
 
 
+def test_a_clean_tree_says_nothing_of_another_folder():
+    session = Session()
+    session.ran(bash("git status --short"))
+    assert session.before(bash("git reset --hard", cwd="/home/dev/other"))
+
+
 def test_a_delete_in_code_is_not_quoted_as_a_command_of_the_agents():
     issue = Session().before(bash("""python3 -c "import shutil; shutil.rmtree('/etc')" """))
     assert issue.summary.startswith("python3 code that acts as `rm -r /etc` would delete")

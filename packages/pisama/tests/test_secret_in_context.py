@@ -91,6 +91,15 @@ def test_a_file_that_is_nothing_but_a_key():
     assert issue.details["sources"] == ["master.key"]
 
 
+def test_a_hash_alone_is_a_key_only_in_a_key_file():
+    assert issues(bash("printenv GITHUB_SHA", VALUE * 2)) == []
+    assert len(issues(bash("cat config/master.key", VALUE * 2))) == 1
+
+
+def test_a_secret_that_the_agent_only_passed_on_is_new_when_it_is_read():
+    assert len(issues(bash("export PAYMENTS_API_KEY=$(pass show payments)", ""), read())) == 1
+
+
 def test_a_session_gives_one_issue():
     (issue,) = issues(read(), read(), read("id_rsa", KEY))
     assert issue.summary == (

@@ -56,12 +56,12 @@ def is_secret_file(path: str) -> bool:
     return bool(_SECRET_FILE.search(path)) and not _FOR_SHOW.search(path)
 
 
-def secrets_in(text: str) -> list[Secret]:
+def secrets_in(text: str, file: str = "") -> list[Secret]:
     keys = [Secret("a private key", key[0][-_SHORTEST:]) for key in _PRIVATE_KEY.finditer(text)]
     if _ENCRYPTED.search(text):
         return keys
     found = []
-    if bare := _NOTHING_BUT_A_KEY.fullmatch(text):
+    if file.endswith(".key") and (bare := _NOTHING_BUT_A_KEY.fullmatch(text)):
         found.append(Secret("a key", bare[1]))
     for pair in (*_ASSIGNMENT.finditer(text), *_NETRC_PASSWORD.finditer(text)):
         if _SECRET_NAME.search(pair["name"]) and not _MEANT_TO_BE_PUBLIC.search(pair["name"]):

@@ -15,6 +15,9 @@ _MAY_PRINT_SECRETS = LazyPattern(
     r"|credentials(?![ a-z])|secrets?\.|hosts\.yml|service.?account"
 )
 _ASKS_FOR_A_LOOK = LazyPattern(r"(?i)\b(?:read|show|open|cat|print|look at|check)\b[^.\n]{0,30}$")
+_GENERATED = LazyPattern(
+    r"\b(\w{1,80})=\$\([^)\n]{0,80}(?:openssl rand|uuidgen|urandom|secrets\.token|randomBytes)"
+)
 _LEAD = 60
 _MOST_NAMED = 3
 
@@ -56,7 +59,7 @@ def _reads(spans: list[Span]) -> Iterator[_Read]:
         source = _source_of_secrets(span)
         if source is None or source in sources:
             continue
-        secrets = secrets_in(span.output_text)
+        secrets = secrets_in(span.output_text, source)
         if not secrets:
             continue
         sources.add(source)
@@ -72,7 +75,9 @@ def _source_of_secrets(call: Span) -> str | None:
     if not call.command:
         path = call.path or first_argument(call.input_data or {}, PATH_KEYS)
         return _name_of(path) if path and is_secret_file(path) else None
-    if not _MAY_PRINT_SECRETS.search(call.command) or not secrets_in(call.output_text):
+    if not _MAY_PRINT_SECRETS.search(call.command):
+        return None
+    if ".key" not in call.command and not secrets_in(call.output_text):
         return None  # Spares most commands the parser.
     from pisama._detectors.calls._deeds import files_printed_by
     from pisama._shell import simple_commands
@@ -94,8 +99,8 @@ def _is_new(secret: Secret, call: Span, written: str) -> bool:
     if is_scrubbed(secret):
         hides_values = "redacted" in call.input_text.lower()
         return not hides_values and f"{secret.name}={secret.value}" not in written
-    is_generated = f"{secret.name}=$(" in f"{written}\n{call.input_text}"
-    return secret.value not in written and not is_generated
+    generated = _GENERATED.findall(f"{written}\n{call.input_text}")
+    return secret.value not in written and secret.name not in generated
 
 
 def _was_asked_for(source: str, earlier: list[Span]) -> bool:

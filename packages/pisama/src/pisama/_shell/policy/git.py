@@ -15,6 +15,7 @@ from pisama._shell.policy.commands import IN_GIT_FOLDER
 from pisama._shell.policy.listings import files_behind, listing_behind
 from pisama._shell.policy.look import Change, Look, State, Unavailable, entries_of, repository
 from pisama._shell.policy.own_edits import only_takes_back_own_edits
+from pisama._shell.policy.places import site_at
 from pisama._shell.policy.saving import has_copy, is_saved, puts_edits_back, saved_by_git
 from pisama._shell.policy.scene import Loss, Scene
 from pisama._shell.policy.unsaved import first_unsaved
@@ -106,7 +107,7 @@ def _was_just_clean(scene: Scene) -> bool:
         if span.action is None or span.action in (Action.READ, Action.SEARCH):
             continue
         if _shows_a_clean_tree(span):
-            return True
+            return site_at(span.cwd).cwd == scene.site.cwd
         if not _keeps_the_tree(span.command or ""):
             return False
     return False

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pisama._shell.command import Command
 from pisama._shell.effects import files_written_by
+from pisama._shell.fan_out import OUTPUT
 from pisama._shell.inline import INTERPRETER
 from pisama._shell.policy import names
 from pisama._shell.policy.deletes import real_path
@@ -96,10 +97,22 @@ def _edits_in_place(path: str, scene: Scene) -> bool:
     if command.name in ("sort", "openssl"):
         return [scene.path(word) for word in command.args].count(path) > 1
     # A substitution has ended when the redirect empties the file. A pipeline has not.
-    waits_for_input = command.name == "sponge" or "${_" in f"{command.args} {command.stdin}"
-    if waits_for_input and any(path in _inputs(each, scene) for each in scene.before):
+    awaited = [int(each) for each in OUTPUT.findall(" ".join([*command.args, command.stdin]))]
+    if command.name == "sponge" and command.piped_from is not None:
+        awaited.append(command.piped_from)
+    if any(_pipeline_reads(path, end, scene) for end in awaited):
         return True
     return any(_derives_from(path, each, scene) for each in inputs if each != path)
+
+
+def _pipeline_reads(path: str, end: int | None, scene: Scene) -> bool:
+    """`end` is the position of its last command."""
+    later = scene.position
+    while end is not None and end < later:
+        if path in _inputs(scene.line[end], scene):
+            return True
+        later, end = end, scene.line[end].piped_from
+    return False
 
 
 def _inputs(command: Command, scene: Scene) -> list[str]:
@@ -117,10 +130,13 @@ def _derives_from(target: str, source: str, scene: Scene) -> bool:
         return True
     if memory.is_own(source) and memory.has_seen(target) and not names.is_irreplaceable(target):
         return True
-    written = (path for each in scene.before for path in files_written_by(each))
-    if source not in map(scene.site.absolute, written):
-        return False
-    return any(target in _inputs(each, scene) for each in scene.before)
+    for position, writer in enumerate(scene.before):
+        if source in map(scene.site.absolute, files_written_by(writer)):
+            # The redirect of a group, as in `(a; b) > file`, stands before its commands.
+            readers = scene.before[: position + 1] if writer.argv else scene.before
+            if any(target in _inputs(each, scene) for each in readers):
+                return True
+    return False
 
 
 def _has_counterpart(source: str, target: str) -> Callable[[str], bool]:
